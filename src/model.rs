@@ -1,5 +1,6 @@
 //! Plain data: stored records, commands and answers.
 
+mod actions;
 mod answer;
 mod audit;
 mod beat;
@@ -53,6 +54,7 @@ mod url_parts;
 mod watchdog;
 mod work;
 
+pub use self::actions::*;
 pub use self::answer::*;
 pub use self::audit::*;
 pub use self::beat::*;

@@ -87,6 +87,14 @@ impl Store {
             driver.enforce_foreign_keys()?;
         }
         let is_live_engine = schema.is_mapped() && !schema.capabilities.is_snapshot();
+        if is_live_engine {
+            schema
+                .mapping
+                .policy
+                .0
+                .iter()
+                .try_for_each(|(_, setting)| setting.check_for_engine())?;
+        }
         let yields_to_writers = is_live_engine && driver.reads_block_writers()?;
         let store = Self { yields_to_writers, ..Self::with_schema(source, driver, schema, intent) };
         if intent != Intent::Read && !is_live_engine {

@@ -1,9 +1,14 @@
 """Drills with real DBOS and Procrastinate workers.
 
     pip install dbos procrastinate 'psycopg[binary]'
-    cargo build && python tests/engines.py target/debug/runwatch [hang | outage]
+    npm install --prefix SOMEWHERE @dbos-inc/dbos-sdk && export NODE_MODULES=SOMEWHERE/node_modules
+    cargo build && python tests/engines.py target/debug/runwatch [killed | hang | outage]
 
 It needs PostgreSQL's server programs.
+
+killed: a DBOS worker is killed between charging and shipping, in Python and in TypeScript. The operator takes every
+command from the screens, and the order must be charged once and shipped once. So must a second order, for which the
+operator first gives a wrong step name.
 
 hang: a job hangs at its payment, and the operator follows the screens. Each engine is tried twice: once the
 payment went out before the hang, and once it had not. Either way it must end up made exactly once.
@@ -22,7 +27,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent / "fixtures" / "engines"))
+sys.path.append(str(Path(__file__).parent / "presets"))
 import recording
+from dbos_shop import Shop, killed_between_charging_and_shipping
 
 OUTAGE_SECONDS = 8 * 60
 # Three passes of the watchdog.
@@ -94,12 +101,11 @@ def drill(runwatch: Path, engine: str, has_paid: bool) -> None:
         recording.wait_until("the job hangs", (scene.folder / "first-try").exists)
         recording.wait_until("it is stalled", lambda: status()["verdict"] == "stalled")
         paste(status()["next"][0])
-        applied, not_applied = json.loads(paste(status()["next"][0] + " --json"))["effects"][0]["next"]
+        effect = json.loads(paste(status()["next"][0] + " --json"))["effects"][0]
+        applied, not_applied = effect["next"]
         if bank.read_text():
-            paste(applied)
-            # An engine that can hold it leaves it paused first.
-            for line in status()["next"]:
-                paste(line)
+            # Only DBOS can skip the step and go on.
+            paste((effect["to_fill_in"] or applied).replace("NAME", "charge").replace("JSON", "null"))
             recording.kill(old)
         else:
             assert "--owner-stopped" in paste(not_applied.replace(" --owner-stopped", ""), exits=6)
@@ -110,8 +116,14 @@ def drill(runwatch: Path, engine: str, has_paid: bool) -> None:
         # Long enough for a new worker to recover whatever it takes for its own.
         time.sleep(8)
         assert bank.read_text() == "paid\n", bank.read_text()
-        assert status()["state"] == ("CANCELLED" if has_paid else "SUCCEEDED")
+        assert status()["state"] == ("CANCELLED" if has_paid and engine != "dbos" else "SUCCEEDED")
         print(f"ok: {engine}, {'paid' if has_paid else 'not paid'} before the hang")
+
+
+def killed_drill(runwatch: Path, kind: str) -> None:
+    with recording.scene() as scene:
+        scene.env["PATH"] = f"{runwatch.parent}:{scene.env['PATH']}"
+        killed_between_charging_and_shipping(Shop(scene, kind))
 
 
 def busy_dbos_worker(url: str, name: str) -> None:
@@ -191,9 +203,12 @@ if __name__ == "__main__":
     elif sys.argv[1] == "busy-worker":
         busy_dbos_worker(sys.argv[2], sys.argv[3])
     else:
-        binary, drills = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["hang", "outage"]
-        if unknown := set(drills) - {"hang", "outage"}:
-            sys.exit(f"there is no drill {unknown.pop()}; choose hang or outage")
+        binary, drills = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["killed", "hang", "outage"]
+        if unknown := set(drills) - {"killed", "hang", "outage"}:
+            sys.exit(f"there is no drill {unknown.pop()}; choose killed, hang or outage")
+        if "killed" in drills:
+            for kind in ["postgres", "typescript"]:
+                killed_drill(binary, kind)
         if "hang" in drills:
             for name in ["dbos", "procrastinate"]:
                 for paid in [True, False]:

@@ -9,6 +9,7 @@ mod enqueue;
 mod lease;
 pub mod operator;
 mod reconcile;
+mod record_step;
 pub mod restore;
 mod retry;
 pub mod row;

@@ -5,6 +5,7 @@
 
 pub mod overlay;
 pub mod request;
+pub mod steps;
 
 use crate::model::*;
 
@@ -14,8 +15,12 @@ pub const COMMAND_TIME: Span = Span::seconds(60);
 pub const STOP_FIRST: &str =
     "stop that worker, check the outside system again, then add --owner-stopped";
 
-fn unsupported(facts: &Facts, operation: Operation) -> Error {
+pub fn unsupported(facts: &Facts, operation: Operation) -> Error {
     let can_cancel = facts.engine.as_ref().is_some_and(|engine| engine.actions.cancel.is_some());
+    if operation == Operation::Retry {
+        return Error::new(Code::NotAdopted, "this source's mapping has no way to retry a run")
+            .hint("use the tools of the system that owns it, or add actions.retry to its mapping");
+    }
     let hint = match operation {
         Operation::Hold if can_cancel => "`cancel` ends it, and `lease revoke` keeps it for reconciling; or add actions.hold to its mapping".to_owned(),
         _ if facts.state() == Some(State::Unknown) => format!("choose another --then, or add actions.{operation} to its mapping"),
@@ -50,10 +55,16 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
             Err(Error::refused("only its engine can end a BLOCKED run's wait")
                 .hint("give it what it waits for, or cancel it"))
         }
-        Some(OperatorAct::Retry { .. } | OperatorAct::Resume { answer: Some(_), .. }) => {
-            let message = "runwatch adds no run to an engine, and hands its workers nothing";
+        Some(OperatorAct::Resume { answer: Some(_), .. }) => {
+            let message = "runwatch cannot hand an answer to an engine's workers";
             Err(Error::new(Code::NotAdopted, message).hint("use the engine's own tools"))
         }
+        // These need only the ledger.
+        Some(OperatorAct::Extend(_)) => Ok(()),
+        Some(OperatorAct::Cancel) if engine.cancel_only_dismisses() => Ok(()),
+        Some(OperatorAct::Resume { .. }) if engine.is_dismissed => Ok(()),
+        // The rules for unknown effects come first, so that no command is printed that would repeat one.
+        Some(OperatorAct::Retry { .. } | OperatorAct::RecordStep(_)) => Ok(()),
         Some(OperatorAct::Reconcile(_)) if !facts.effects.is_empty() => Ok(()),
         Some(_) if engine.actions.is_on() => Ok(()),
         Some(OperatorAct::Cancel) => Err(writes_disabled(facts, engine, Operation::Cancel)),
@@ -64,8 +75,8 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
 
 fn writes_disabled(facts: &Facts, engine: &EngineFacts, operation: Operation) -> Error {
     // Only `status` prints a requeue command, since it checks that the run is stuck and adds a warning.
-    let command =
-        request::command_to_paste(facts, operation).filter(|_| operation == Operation::Cancel);
+    let command = request::command_to_paste(facts, operation)
+        .filter(|_| matches!(operation, Operation::Cancel | Operation::Retry));
     let hint = match (command, engine.actions.get(operation)) {
         (Some(line), _) => format!("its engine's own command is `{line}`; or set actions.writes = true in the configuration"),
         (None, Some(_)) => "`runwatch status RUN` shows what fits; or set actions.writes = true in the configuration".to_owned(),
@@ -98,38 +109,87 @@ pub fn request_for(
     {
         return may_wake("not-applied cannot be recorded");
     }
-    let can_hold = actions.hold.is_some() && actions.is_on();
-    let operation = match after.state().filter(|_| after.row.state != facts.row.state) {
-        None => return Ok(None),
-        // The run is already held, so there is nothing more for its engine to do.
-        Some(State::Unknown | State::Paused)
-            if engine.is_held || facts.state() == Some(State::Unknown) =>
-        {
-            return Ok(None);
-        }
-        Some(State::Unknown) if !can_hold => return Ok(None),
-        Some(State::Unknown | State::Paused) => Operation::Hold,
-        Some(State::Cancelled) => Operation::Cancel,
-        Some(State::Succeeded) => Operation::Succeed,
-        Some(State::Failed) => Operation::Fail,
-        Some(_) => Operation::Requeue,
-    };
-    let Command::Operator(operator, _) = command else {
+    let Some(operation) = operation_for(facts, engine, after, command) else { return Ok(None) };
+    let Command::Operator(operator, act) = command else {
         let message = format!("the watchdog writes to no engine, so a person must {operation} it");
         return Err(Error::refused(message));
     };
     if !actions.is_on() {
         return Err(writes_disabled(facts, engine, operation));
     }
-    let request =
-        request::build(facts, operation, operator).ok_or_else(|| unsupported(facts, operation))?;
+    let request = request::build(facts, after, operation, operator, act)
+        .ok_or_else(|| unsupported(facts, operation))?;
+    let request = match (operation, after.state()) {
+        (Operation::RecordStep, Some(State::Paused)) => {
+            let hold = request::build(facts, after, Operation::Hold, operator, act);
+            return request::followed_by(request, hold).map(Some).ok_or_else(|| {
+                Error::refused("its engine cannot hold the run once the step is recorded")
+                    .hint("leave out --then")
+            });
+        }
+        _ => request,
+    };
     let had_worker =
         facts.is_leased() || facts.ended_lease().is_some() || facts.state() == Some(State::Unknown);
-    if operation == Operation::Requeue && had_worker && actions.fences != Some(true) && !has_stopped
-    {
+    let requeues = matches!(operation, Operation::Requeue | Operation::RecordStep);
+    if requeues && had_worker && actions.fences != Some(true) && !has_stopped {
         return may_wake("the run is not requeued");
     }
     Ok(Some(request))
+}
+
+/// What the engine must do to make its run match `after`; `None` if it need do nothing.
+fn operation_for(
+    facts: &Facts,
+    engine: &EngineFacts,
+    after: &Facts,
+    command: &Command,
+) -> Option<Operation> {
+    match command {
+        _ if after.fence() == facts.fence() && after.row.state == facts.row.state => return None,
+        Command::Operator(_, OperatorAct::Retry { .. }) => return Some(Operation::Retry),
+        Command::Operator(_, OperatorAct::RecordStep(_)) => return Some(Operation::RecordStep),
+        Command::Operator(_, OperatorAct::SetVersion(_)) => return Some(Operation::SetVersion),
+        Command::Operator(_, OperatorAct::Resume { .. }) if engine.is_dismissed => return None,
+        _ => {}
+    }
+    Some(match after.state().filter(|_| after.row.state != facts.row.state)? {
+        // The run is already held, so there is nothing more for its engine to do.
+        State::Unknown | State::Paused
+            if engine.is_held || facts.state() == Some(State::Unknown) =>
+        {
+            return None;
+        }
+        State::Unknown if !engine.actions.can(Operation::Hold) => return None,
+        State::Unknown | State::Paused => Operation::Hold,
+        State::Cancelled if engine.cancel_only_dismisses() => return None,
+        State::Cancelled => Operation::Cancel,
+        State::Succeeded => Operation::Succeed,
+        State::Failed => Operation::Fail,
+        _ => Operation::Requeue,
+    })
+}
+
+/// Whether `retry` has started the run again, and it has not failed anew since.
+pub fn is_retried(facts: &Facts) -> bool {
+    let Some(EngineFacts { row, entry: Some(entry), .. }) = facts.engine.as_deref() else {
+        return false;
+    };
+    // Some engines retry under a new id, and leave the failed run as it was.
+    let is_left_as_it_was = entry.row == *row && entry.retried.as_ref() == Some(row);
+    let has_failed = matches!(facts.state(), Some(State::Failed | State::Cancelled));
+    entry.retried.is_some() && (!has_failed || is_left_as_it_was)
+}
+
+/// A clause for a run that a write has queued, if it waits for a version of the application that has been replaced.
+pub fn version_warning(facts: &Facts) -> Option<String> {
+    let (own, newer) =
+        (facts.dispatch().version.as_ref()?, facts.engine.as_ref()?.newer_version()?);
+    let resume =
+        CommandLine::new("resume").argument(facts.row.id.as_str()).option("--app-version", newer);
+    Some(format!(
+        "; only a worker of version {own} takes it, so if none runs any more, move it with `{resume}`"
+    ))
 }
 
 /// Whether a write stopped the run only in the ledger, without its engine knowing. `facts` is the run afterwards.
@@ -140,14 +200,18 @@ pub fn stopped_only_in_ledger(facts: &Facts, answer: &CommandReply, was_sent: bo
 }
 
 /// Fails unless a statement left the run in a state that fits `operation`. `row` is `None` if it was deleted.
-pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()> {
+pub fn check_result(operation: Operation, after: &Facts, row: Option<&EngineRow>) -> Result<()> {
+    let operation = if after.state() == Some(State::Paused) { Operation::Hold } else { operation };
     let (is_gone, state) = (row.is_none(), row.and_then(|row| row.state.valid()));
     let is_queued_or_working = |state: State| state == State::Queued || state.is_working();
     let fits = match operation {
         Operation::Cancel | Operation::Succeed | Operation::Fail => {
             is_gone || state.is_some_and(State::is_final)
         }
-        Operation::Requeue => state == Some(State::Queued),
+        Operation::Requeue | Operation::RecordStep | Operation::SetVersion => {
+            state == Some(State::Queued)
+        }
+        Operation::Retry => state.is_some_and(|state| !state.is_final()),
         Operation::Hold => !is_gone && !state.is_some_and(is_queued_or_working),
     };
     if fits {
@@ -176,8 +240,17 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     }
     (record.repeats, record.cycle_samples, record.row_boundary) = (None, None, None);
     let writes = stored.map_or(0, |entry| entry.writes) + u32::from(after.fence() != facts.fence());
+    let engine = facts.engine.as_deref();
+    let is_dismissed = after.state() == Some(State::Cancelled)
+        && row.state.valid().is_none_or(|it| !it.is_final());
+    let is_restarted = facts.is_final() && !after.is_final();
+    let retried = engine.filter(|it| is_restarted && !it.is_dismissed).map(|it| it.row.clone());
     LedgerEntry {
         state: after.state().filter(is_overlaid),
+        dismissed: engine
+            .filter(|it| is_dismissed && it.cancel_only_dismisses())
+            .map(|it| it.progress),
+        retried: retried.or_else(|| stored?.retried.clone()),
         at: after.changes.state_at,
         row,
         record,

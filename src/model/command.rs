@@ -6,9 +6,9 @@ use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
     Actor, Agent, Beat, ChainEffect, Conclusion, DeathProof, Detail, EffectEnd, EffectKey, Fence,
-    HeartbeatPromise, HeartbeatSummary, Incarnation, Kind, LastChange, Note, ParkProof, Phase,
-    Process, ProcessGone, ProgressKey, Queue, RetryOrigin, RunId, Session, Span, Time, Token, Tool,
-    TypedTime, Verdict, Wait, WorkerId,
+    HeartbeatPromise, HeartbeatSummary, Incarnation, Kind, Label, LastChange, Note, ParkProof,
+    Phase, Process, ProcessGone, ProgressKey, Queue, RetryOrigin, RunId, Session, Span, Time,
+    Token, Tool, TypedTime, Verdict, Wait, WorkerId,
 };
 
 /// A request to change one run, which `decide::change` accepts or refuses.
@@ -190,13 +190,41 @@ pub struct Operator {
 #[derive(Clone, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum OperatorAct {
-    Revoke { retry_safe: bool },
+    Revoke {
+        retry_safe: bool,
+    },
     Extend(Span),
-    Pause { retry_safe: bool },
-    Resume { answer: Option<Detail>, retry_safe: bool },
+    Pause {
+        retry_safe: bool,
+    },
+    Resume {
+        answer: Option<Detail>,
+        retry_safe: bool,
+    },
     Cancel,
-    Retry { retry_safe: bool },
+    Retry {
+        retry_safe: bool,
+    },
     Reconcile(Reconciliation),
+    #[strum(serialize = "reconcile")]
+    RecordStep(AppliedStep),
+    /// Binds an engine's queued run to this version of the application.
+    #[strum(serialize = "resume")]
+    SetVersion(Label),
+}
+
+/// A request to store, in a run's engine, the result of a step that happened and was not recorded.
+#[derive(Clone, Debug)]
+pub struct AppliedStep {
+    pub name: Tool,
+    /// Given only where the mapping cannot work it out.
+    pub number: Option<i64>,
+    pub result: Detail,
+    pub evidence: Option<Note>,
+    /// Replaces the step that was stored in this way before.
+    pub amend: bool,
+    /// Leaves the run PAUSED, so that another step that was in flight can be recorded too.
+    pub pauses: bool,
 }
 
 /// A request to record whether a side effect with an unknown outcome really happened.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Actor, Detail, EffectKey, Note, Owner, RunId, Time, Token, Try};
+use super::{Actor, Detail, EffectKey, Note, Owner, RunId, Seq, Time, Token, Tool, Try};
 
 /// Whether a side effect happened. It is `open` from its start until an outcome is recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, IntoStaticStr)]
@@ -126,6 +126,20 @@ pub struct Effect {
     /// outcome matters only to a retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_dormant: bool,
+    /// Set on an applied unnamed effect that was stored in the run's engine as a step, which the engine then skips.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded_step: Option<Box<RecordedStep>>,
+}
+
+/// A step that `reconcile --step` stored in a run's engine. It is kept so that a wrong name or result can be corrected.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedStep {
+    pub name: Tool,
+    /// `None` if the mapping numbers its steps by itself.
+    pub number: Option<i64>,
+    pub result: Detail,
+    /// The run's sequence number once the step was stored.
+    pub seq: Seq,
 }
 
 impl Effect {

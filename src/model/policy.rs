@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use super::{Patterns, Queue, Row, Span, State, did_you_mean};
+use super::{Code, Error, Patterns, Queue, Row, Span, State, did_you_mean};
 
 /// A type that a policy key can have, which converts to and from the stored text.
 trait PolicyValue: Sized {
@@ -210,6 +210,33 @@ impl Setting {
 
     pub fn value(&self) -> &str {
         &self.value
+    }
+
+    /// Fails if the setting asks for something that never happens on a source that an engine runs.
+    pub fn check_for_engine(&self) -> super::Result<()> {
+        let Self { key, value } = self;
+        let (why, instead) = match key.as_str() {
+            _ if [OFF, "false"].contains(&value.as_str()) => return Ok(()),
+            "hold" => (
+                "its workers do not read runwatch's policy, and would go on taking runs",
+                "stop the queue's workers; or, if the engine can hold a run, `runwatch pause --queue QUEUE --state queued`",
+            ),
+            "park_after"
+            | "retry_budget"
+            | "max_recoveries"
+            | "recoveries_per_pass"
+            | "silence_hold"
+            | "watch_revoke"
+            | "watch_mark"
+            | "watch_park"
+            | "watch_terminate" => (
+                "the watchdog changes no run there",
+                "the watchdog pages, and `runwatch status RUN` then shows what to do",
+            ),
+            _ => return Ok(()),
+        };
+        let message = format!("a mapped source cannot obey {key}={value}: {why}");
+        Err(Error::new(Code::Config, message).hint(format!("leave that setting out; {instead}")))
     }
 
     fn apply(&self, policy: &mut Policy) {

@@ -8,8 +8,8 @@ use super::shared::one_blank;
 use super::{
     Action, Dispatch, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence,
     HeartbeatSummary, Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record,
-    RowChanges, RunGroup, RunId, Seq, Shared, Span, State, Stored, StoredTime, Time, Token,
-    Tombstone, Tool, Transition, UsualTime, WaitsOn, WorkerId,
+    RowChanges, RowProgress, RunGroup, RunId, Seq, Shared, Span, State, Stored, StoredTime, Time,
+    Token, Tombstone, Tool, Transition, UsualTime, WaitsOn, WorkerId,
 };
 
 /// A run's row in `agent_runs`. Optional columns that the table lacks are filled in from `runwatch_runs`.
@@ -53,6 +53,16 @@ impl From<&Row> for EngineRow {
             leased_at,
             owner: row.owner.clone().filter(|_| leased_at.is_none()),
             ended_at: row.updated_at.valid().filter(|_| is_final),
+        }
+    }
+}
+
+impl From<&Row> for RowProgress {
+    fn from(row: &Row) -> Self {
+        Self {
+            seq: row.seq.valid(),
+            progress_at: row.progress_at.valid(),
+            updated_at: row.updated_at.valid(),
         }
     }
 }

@@ -27,6 +27,15 @@ pub fn change(
         return Err(Error::usage(message).hint("leave out --state"));
     }
     if store.capabilities().is_run_by_engine {
+        for setting in changes.iter().filter_map(|(key, value)| Setting::new(key, (*value)?).ok()) {
+            setting
+                .check_for_engine()
+                .map_err(|error| Error { code: Code::NotAdopted, ..error })?;
+        }
+        if changes.iter().all(|(key, value)| Policy::key(key) == "hold" && value.is_none()) {
+            return Err(Error::new(Code::NotAdopted, "a mapped source has no hold to lift")
+                .hint("start the queue's workers again; or, for runs that were paused, `runwatch resume --queue QUEUE --state paused`"));
+        }
         let message = "a mapped source keeps its policy in the configuration";
         let hint =
             "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source";

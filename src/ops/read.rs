@@ -6,6 +6,7 @@ mod endings;
 pub mod facts;
 pub mod finished;
 pub mod locate;
+pub mod lookups;
 pub mod lost;
 pub mod misspelt;
 pub mod movement;

@@ -11,7 +11,6 @@ use self::locked::within;
 pub use self::locked::{LockedRun, WriteStop, Writer};
 use super::ledger;
 use super::read::{locate, usual};
-use crate::decide;
 use crate::model::*;
 use crate::store::Store;
 
@@ -92,8 +91,7 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
             };
             let answer =
                 writer.answer(decision.answer.map_err(WriteStop::Refused)?, &decision.after, now);
-            let sent = decide::engine::request_for(&run.facts, &decision.after, command)
-                .map_err(WriteStop::Refused)?;
+            let sent = engine::request(tx, &run, &decision.after, command)?;
             let (before, would_change) = (writer.report(&run.facts, now), answer.changed);
             let answer = WriteAnswer { changed: false, dry_run: true, sent, ..answer };
             Ok(Preview { before, would_change, answer })

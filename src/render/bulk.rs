@@ -8,7 +8,9 @@ use crate::model::*;
 
 /// Prints the preview. It shows every run, since nobody should confirm what they could not see.
 pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer) {
-    for (run, preview) in runs.iter().zip(&previews.results) {
+    for (run, preview) in
+        runs.iter().zip(&previews.results).filter(|(_, it)| !is_source_refusal(it))
+    {
         screen.line(Tone::Strong, &name(preview, previews));
         screen.indented(run.verdict.into(), &run.summary);
         outcome(screen, preview);
@@ -17,7 +19,7 @@ pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer) 
 }
 
 pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
-    for result in &answer.results {
+    for result in answer.results.iter().filter(|it| !is_source_refusal(it)) {
         screen.line(Tone::Strong, &name(result, answer));
         outcome(screen, result);
     }
@@ -30,6 +32,35 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
         let text =
             format!("{runs} left to reconcile: see `runwatch reconcile`, on the same databases");
         screen.line(Tone::Warning, &text);
+    }
+}
+
+/// Whether the write was refused because of the run's source, and would be for any run of it.
+fn is_source_refusal(result: &BulkResult) -> bool {
+    result.error.as_ref().is_some_and(|error| error.code == Code::NotAdopted)
+}
+
+/// Prints each refusal that is about a whole source once, with the runs that it left unchanged.
+fn source_refusals(screen: &mut Screen, answer: &BulkAnswer) {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for result in answer.results.iter().filter(|it| is_source_refusal(it)) {
+        groups.entry((&result.source, &result.message)).or_default().push(result);
+    }
+    for results in groups.into_values() {
+        let ids: Vec<_> = results.iter().map(|result| result.run_id.as_str()).collect();
+        screen.line(
+            Tone::Strong,
+            &(ids.join(", ") + &answer.read_status.in_source(&results[0].source)),
+        );
+        outcome(screen, results[0]);
+        let hint =
+            |index: usize| results.get(index).and_then(|it| it.error.as_ref()?.hint.as_ref());
+        if hint(1).is_some_and(|second| Some(second) != hint(0)) {
+            screen.indented(
+                Tone::Quiet,
+                &format!("that is for {}; --json has each run's own", ids[0]),
+            );
+        }
     }
 }
 
@@ -56,6 +87,7 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
 
 /// Prints the totals. They come last, so that they are still on the screen after a long list.
 fn totals(screen: &mut Screen, answer: &BulkAnswer) {
+    source_refusals(screen, answer);
     let counts = [
         (answer.count(BulkOutcome::Changed), "changed"),
         (answer.count(BulkOutcome::WouldChange), "would change"),

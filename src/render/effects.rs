@@ -23,6 +23,7 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
         description(screen, report, answer.read_status.moment());
         let heading = "Look for it in the outside system, then record what you found";
         screen.advice(heading, report.caution.as_deref(), &report.next);
+        screen.advice(run::FILL_IN, None, report.to_fill_in.as_slice());
     }
     screen.left_out(answer.effects.len(), most, "effect");
 }

@@ -9,6 +9,9 @@ const DETAIL_CHARACTERS: usize = 200;
 /// How much is shown of the run's input, its question, and the arguments of its call in flight.
 const VALUE_CHARACTERS: usize = 400;
 
+/// The heading of a command that cannot be pasted as it is.
+pub const FILL_IN: &str = "To carry on after a step that did happen, fill in the words in capitals";
+
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     let (run, now) = (&answer.run, answer.read_status.moment());
     opening(screen, answer);
@@ -183,6 +186,7 @@ fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
     }
     family(screen, run, tree);
     screen.advice("Next", run.caution.as_deref(), &run.next);
+    screen.advice(FILL_IN, None, run.to_fill_in.as_slice());
     screen.advice("Or, if the step is only slow", None, run.if_only_slow.as_slice());
 }
 
@@ -257,7 +261,7 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     if let Some(sent) = &answer.sent {
         engine_request(screen, sent, answer.dry_run);
     }
-    if !answer.dry_run && run.verdict == Verdict::NeedsReconcile {
+    if !answer.dry_run && matches!(run.verdict, Verdict::NeedsReconcile | Verdict::Queued) {
         screen.advice("Next", run.caution.as_deref(), &run.next);
     }
 }
@@ -276,7 +280,13 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
 /// Prints what is sent to an engine. Its line breaks are kept, since one may end an SQL comment.
 pub fn engine_request(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool) {
     let mut label = if is_ahead { "sends" } else { "sent" };
-    for line in sent.sql.iter().chain(&sent.command).flat_map(|text| text.trim().lines()) {
+    for line in sent
+        .before
+        .iter()
+        .chain(&sent.sql)
+        .chain(&sent.command)
+        .flat_map(|text| text.trim().lines())
+    {
         screen.field(std::mem::take(&mut label), Tone::Command, line.trim());
     }
     let is_used = |name: &str| sent.command.as_ref().is_none_or(|command| command.contains(name));

@@ -103,6 +103,9 @@ fn printed(screen: &str) -> Vec<String> {
     let quoted = screen.split('`').skip(1).step_by(2);
     let commands =
         own_lines.chain(quoted).filter(|it| it.starts_with("runwatch ") && it.contains("--db"));
+    // A command with a word in capitals is for the operator to fill in.
+    let commands =
+        commands.filter(|it| !it.contains("--step NAME") && !it.contains("--result JSON"));
     commands.map(|command| command.replace('\0', "\\\n")).collect()
 }
 

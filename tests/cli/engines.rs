@@ -2,12 +2,14 @@
 #![cfg(feature = "postgres")]
 
 mod advice;
+mod carry_on;
 mod d1;
 mod draft;
 mod faults;
 mod graphile_worker;
 mod interrupted;
 mod ledger;
+mod ledger_only;
 mod mappings;
 mod outages;
 mod own_tables;
@@ -15,6 +17,7 @@ mod past;
 mod presets;
 mod procrastinate;
 mod recovery;
+mod retry;
 
 use std::path::{Path, PathBuf};
 

@@ -7,6 +7,6 @@ mod effects;
 mod fences;
 mod old_owner;
 mod policy;
-mod prompt;
+pub mod prompt;
 mod repeats;
 mod retry;

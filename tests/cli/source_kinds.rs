@@ -45,7 +45,7 @@ const TABLE: &str = "
     pause                | works | works   | init  | works  | works  | live
     resume               | works | works   | init  | works  | works  | live
     cancel               | works | works   | init  | works  | works  | live
-    retry                | works | works   | init  | owner  | owner  | live
+    retry                | works | works   | init  | works  | works  | live
     enqueue              | works | works   | init  | owner  | owner  | live
     policy set           | works | works   | init  | config | config | live
     policy unset         | works | works   | init  | config | config | live

@@ -239,7 +239,13 @@ fn options(at: Option<i64>) -> ReadOptions {
 
 /// A report without its suggested commands and its caution, which `--at` leaves out on purpose.
 fn comparable(report: RunReport) -> Value {
-    json!(RunReport { next: Vec::new(), caution: None, if_only_slow: None, ..report })
+    json!(RunReport {
+        next: Vec::new(),
+        caution: None,
+        if_only_slow: None,
+        to_fill_in: None,
+        ..report
+    })
 }
 
 proptest! {

@@ -5,6 +5,9 @@ use crate::model::*;
 /// End a run for good
 ///
 /// Its worker is fenced out. An open effect stays listed until it is reconciled.
+///
+/// On an engine that has no way to cancel a run, such as LangGraph, the run is only dismissed: it
+/// is no longer listed until it moves again, and no worker is stopped. `resume` takes that back.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

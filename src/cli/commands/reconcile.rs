@@ -12,8 +12,11 @@ pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
     match (&args.run, args.outcome, &args.probe) {
         (Some(id), Some(conclusion), _) => {
             let found = args.reconciliation(args.choice(), conclusion, args.evidence.clone());
-            let act = OperatorAct::Reconcile(found);
-            args.operator.execute(context, id, args.operator.operator()?, act)
+            let act =
+                args.applied_step()?.map_or(OperatorAct::Reconcile(found), OperatorAct::RecordStep);
+            let operator =
+                Operator { owner_stopped: args.owner_stopped, ..args.operator.operator()? };
+            args.operator.execute(context, id, operator, act)
         }
         (_, _, Some(command)) => probe::run(context, &args, command),
         (Some(id), None, None) if interactive::is_wanted(context, &args) => {

@@ -8,6 +8,8 @@ use crate::model::*;
 /// Its counts of claims and recoveries start again. With an open effect it becomes UNKNOWN
 /// instead, until that is reconciled. An agent's session is not requeued: it goes on with its
 /// next prompt.
+///
+/// On a mapped source it also takes back a `cancel` that only dismissed the run.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -21,11 +23,18 @@ pub struct Args {
     /// Vouch that doing an applied effect again is harmless; needed if that effect has no key
     #[arg(long)]
     retry_safe: bool,
+    /// Instead move a QUEUED run to this version of the application, on an engine such as DBOS
+    /// whose workers take only the runs of their own version
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["answer", "retry_safe"])]
+    app_version: Option<Label>,
     #[command(flatten)]
     target: RequeueArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Exit> {
+    if let Some(version) = args.app_version {
+        return args.target.execute(context, OperatorAct::SetVersion(version));
+    }
     let answer = input::json("--answer", args.answer.as_deref())?;
     // The answer is stored with the run and passed in an environment variable, so it must be small.
     if answer.as_ref().is_some_and(|answer| answer.as_json().len() > TEXT_BYTES) {

@@ -10,6 +10,9 @@ use crate::model::*;
 /// says otherwise. A run that was cut off in mid-call needs --retry-safe, or
 /// `reconcile RUN --outcome not-applied` first.
 ///
+/// On DBOS and Procrastinate the run itself starts again, under the same id, and DBOS skips the
+/// steps that it completed. For other engines, their own command is printed.
+///
 /// An agent's session is never given to a worker: its retry lets the next prompt through.
 #[derive(clap::Args)]
 #[command(after_help = "\

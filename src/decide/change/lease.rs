@@ -68,12 +68,11 @@ pub fn cancel(edit: &mut RunEdit) -> Result<()> {
     };
     let untouched = open_unnamed_effect(facts).filter(|effect| effect.attempts.is_empty());
     keep_unnamed_effect(edit);
-    // An engine's run is not retried here, and its old worker is not fenced out.
-    if facts.engine.is_none() {
-        match untouched.filter(is_of_pause) {
-            Some(effect) => edit.put_effect(Effect { is_dormant: true, ..effect.clone() }),
-            None => note_cut_off(edit),
-        }
+    match (&facts.engine, untouched.filter(is_of_pause)) {
+        (None, Some(effect)) => edit.put_effect(Effect { is_dormant: true, ..effect.clone() }),
+        (Some(engine), _) if engine.actions.retry.is_none() || engine.cancel_only_dismisses() => {}
+        // An engine's old worker is not fenced out, so an effect that is open there stays open.
+        _ => note_cut_off(edit),
     }
     edit.leave(State::Cancelled, LeaseEnd::Revoked)
 }

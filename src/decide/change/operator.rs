@@ -2,7 +2,8 @@
 
 use super::edit::{LeaseEnd, RunEdit, unchanged};
 use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
-use super::{reconcile, retry};
+use super::{reconcile, record_step, retry};
+use crate::decide::engine::{self, steps};
 use crate::decide::run::verdict::judge;
 use crate::decide::run::{effects, progress, session, summary};
 use crate::model::*;
@@ -13,12 +14,40 @@ pub fn act(
     operator: &Operator,
     lookups: &CommandLookups,
 ) -> Result<CommandReply> {
+    let mut reply = apply(edit, act, operator, lookups)?;
+    if reply.changed && edit.after.state() == Some(State::Queued) {
+        reply.message.extend(engine::version_warning(&edit.after));
+    }
+    Ok(reply)
+}
+
+fn apply(
+    edit: &mut RunEdit,
+    act: &OperatorAct,
+    operator: &Operator,
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let facts = edit.before;
-    if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_) | OperatorAct::Retry { .. }) {
-        let hint = if retry::is_retriable(facts) && facts.engine.is_none() {
-            "to do the work again, use `runwatch retry`"
-        } else {
-            "to do the work again, enqueue a new run"
+    let dismissed = facts.engine.as_deref().filter(|engine| engine.is_dismissed);
+    if let (Some(engine), OperatorAct::Resume { .. }) = (dismissed, act) {
+        edit.after.row.state = engine.row.state.clone();
+        edit.after.record.to_mut().ended = None;
+        edit.after.changes.state_at = None;
+        edit.revise();
+        return edit.done(Action::Resume, outcome(edit, "no longer dismissed"));
+    }
+    let settles = matches!(
+        act,
+        OperatorAct::Reconcile(_) | OperatorAct::RecordStep(_) | OperatorAct::Retry { .. }
+    );
+    if facts.is_final() && !settles {
+        let can_retry = facts.engine.as_ref().is_none_or(|engine| engine.actions.retry.is_some());
+        let hint = match dismissed {
+            Some(_) => "`cancel` dismissed it, which `runwatch resume` takes back",
+            None if retry::is_retriable(facts) && can_retry => {
+                "to do the work again, use `runwatch retry`"
+            }
+            None => "to do the work again, enqueue a new run",
         };
         let message = format!("the run is {}, which is final", edit.old_state());
         return Err(Error::refused(message).hint(hint));
@@ -30,7 +59,7 @@ pub fn act(
     }
     let needs_force = match act {
         OperatorAct::Revoke { .. } => facts.is_leased() && judged.shows_nothing_stuck(),
-        OperatorAct::Reconcile(_) | OperatorAct::Retry { .. } => false,
+        _ if settles => false,
         // A state that runwatch does not know may be one of the owner's final states.
         _ => facts.state().is_none(),
     };
@@ -63,8 +92,15 @@ pub fn act(
         OperatorAct::Retry { retry_safe } => retry::retry(edit, *retry_safe, lookups),
         OperatorAct::Cancel => {
             cancel(edit)?;
-            edit.done(Action::Cancel, outcome(edit, "cancelled"))
+            let what = match facts.engine.as_deref().is_some_and(EngineFacts::cancel_only_dismisses)
+            {
+                true => "dismissed until it moves again, since its engine cannot cancel it",
+                false => "cancelled",
+            };
+            edit.done(Action::Cancel, outcome(edit, what))
         }
+        OperatorAct::RecordStep(step) => record_step::record(edit, step),
+        OperatorAct::SetVersion(version) => set_version(edit, version),
         OperatorAct::Reconcile(reconciliation) => {
             reconcile::record(edit, reconciliation, operator.expect.is_some(), lookups)
         }
@@ -88,8 +124,10 @@ fn extend(edit: &mut RunEdit, span: Span) -> Result<CommandReply> {
     needs_lease(edit, "extend")?;
     if edit.before.state() == Some(State::Blocked) {
         let message = "a BLOCKED run cannot stall, so a deadline would change nothing";
-        return Err(Error::refused(message)
-            .hint("to allow longer waits, raise wait_after with `runwatch policy set`"));
+        return Err(Error::refused(message).hint(match edit.before.engine {
+            Some(_) => "to allow longer waits, raise wait_after under [sources.NAME.policy] in the configuration",
+            None => "to allow longer waits, raise wait_after with `runwatch policy set`",
+        }));
     }
     let until = edit.now + span;
     edit.lease().extended_until = Some(until);
@@ -136,9 +174,10 @@ fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Resu
     }
     if effects::would_repeat(facts) && !retry_safe && !edit.policy.retry_safe {
         let message = "the run applied an effect with no key, and a worker would do it again";
-        return Err(Error::refused(message).hint(
-            "if that is harmless, add --retry-safe; otherwise end the run with `runwatch cancel`",
-        ));
+        return Err(Error::refused(message).hint(match steps::can_record(facts) {
+            true => "record that step instead, so that it is skipped; `runwatch status RUN` shows how",
+            false => "if that is harmless, add --retry-safe; otherwise end the run with `runwatch cancel`",
+        }));
     }
     if let Some(answer) = answer {
         edit.evidence = Some(Detail::with_member(&serde_json::json!({}), "answer", Some(answer)));
@@ -150,6 +189,39 @@ fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Resu
     edit.done(Action::Resume, outcome(edit, "resumed"))
 }
 
+fn set_version(edit: &mut RunEdit, version: &Label) -> Result<CommandReply> {
+    let facts = edit.before;
+    if facts.engine.as_ref().is_none_or(|engine| engine.actions.set_version.is_none()) {
+        return Err(Error::refused(
+            "this source has no way to bind a run to a version of the application",
+        )
+        .hint("leave out --app-version; a mapping offers it with actions.set_version"));
+    }
+    let old = facts.dispatch().version.as_ref();
+    if old == Some(version) {
+        return unchanged(format!("already bound to version {version}"));
+    }
+    if facts.state() != Some(State::Queued) {
+        let message = format!(
+            "only a QUEUED run can be moved to another version; this one is {}",
+            edit.old_state()
+        );
+        return Err(
+            Error::refused(message).hint("requeue it first; `runwatch status RUN` shows how")
+        );
+    }
+    edit.evidence = Some(Detail::of(&serde_json::json!({ "app_version": version, "was": old })));
+    edit.after.reported.get_or_insert_default().dispatch.version = Some(version.clone());
+    if let Some(engine) = &mut edit.after.engine {
+        engine.lookups = None;
+    }
+    edit.revise();
+    edit.done(
+        Action::Resume,
+        format!("moved{} to version {version}", prefixed(" from version ", old)),
+    )
+}
+
 /// Whether a bulk command includes this run. For example, `lease revoke --queue q` passes over
 /// queued runs, and does not report each of them as a failure.
 pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
@@ -157,6 +229,7 @@ pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
         (OperatorAct::Retry { .. }, _) => {
             retry::is_retriable(facts)
                 && facts.record.retried_as.is_none()
+                && !engine::is_retried(facts)
                 && session::conversation_part(facts).is_none()
         }
         (_, Some(state)) if state.is_final() => false,
@@ -165,6 +238,16 @@ pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
             matches!(state, Some(State::Paused | State::Blocked))
                 && (answer.is_none() || progress::needs_answer(facts))
         }
-        (OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Reconcile(_), _) => true,
+        (OperatorAct::SetVersion(version), state) => {
+            state == Some(State::Queued)
+                && facts.dispatch().version.as_ref().is_some_and(|own| own != version)
+        }
+        (
+            OperatorAct::Pause { .. }
+            | OperatorAct::Cancel
+            | OperatorAct::Reconcile(_)
+            | OperatorAct::RecordStep(_),
+            _,
+        ) => true,
     }
 }

@@ -3,7 +3,7 @@
 use super::edit::{LeaseEnd, RunEdit};
 use super::effect::push_note;
 use super::lease;
-use crate::decide::engine::STOP_FIRST;
+use crate::decide::engine::{STOP_FIRST, steps};
 use crate::decide::run::liveness::LivenessCheck;
 use crate::decide::run::{proof, session};
 use crate::model::*;
@@ -17,6 +17,10 @@ pub fn record(
 ) -> Result<CommandReply> {
     let facts = edit.before;
     let mut effect = choose(facts, given)?.clone();
+    if let Some(step) = &effect.recorded_step {
+        return Err(Error::refused(format!("{} was stored in the run's engine as a step that happened", step.name))
+            .hint("to correct its name or result, add --amend --step NAME --result JSON; to end the run, use `runwatch cancel`"));
+    }
     let outcome = given.conclusion.outcome();
     let is_applied = outcome == Some(Outcome::Applied);
     let can_move = !facts.is_leased() && !facts.is_final();
@@ -39,7 +43,10 @@ pub fn record(
     }
     if cannot_be_skipped && given.then.is_none() {
         return Err(Error::refused("the next worker cannot know to skip an effect that has no key, so `applied` needs --then")
-            .hint("add --then succeed, fail, cancel or pause; or --then requeue if doing it again is harmless"));
+            .hint(match steps::can_record(facts) {
+                true => "to let the run go on without repeating it, add --step NAME --result JSON instead; `runwatch reconcile RUN` shows the command",
+                false => "add --then succeed, fail, cancel or pause; or --then requeue if doing it again is harmless",
+            }));
     }
     if given.then.is_some() && facts.is_leased() {
         return Err(Error::refused("--then cannot move a run that a worker holds")

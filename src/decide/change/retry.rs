@@ -1,7 +1,10 @@
 //! Enqueues the successor of a run that failed or was cancelled. The run itself stays final.
+//!
+//! An engine starts its run again instead, under the same id.
 
-use super::edit::{RunEdit, unchanged};
+use super::edit::{LeaseEnd, RunEdit, unchanged};
 use super::{effect, lease};
+use crate::decide::engine;
 use crate::decide::run::{chain, owner, session};
 use crate::model::*;
 
@@ -15,10 +18,16 @@ pub fn retry(
     lookups: &CommandLookups,
 ) -> Result<CommandReply> {
     let facts = edit.before;
+    if engine::is_retried(facts) {
+        return unchanged(format!("already retried; the run is {}", edit.old_state()));
+    }
     if !is_retriable(facts) {
         let state = edit.old_state();
         let message = format!("only a FAILED or CANCELLED run can be retried; this one is {state}");
         return Err(Error::refused(message).hint("`runwatch status RUN` shows what fits"));
+    }
+    if let Some(engine) = &facts.engine {
+        return retry_on_engine(edit, engine, retry_safe, lookups);
     }
     if let Some(successor) = &facts.record.retried_as {
         return unchanged(format!("already retried as {successor}"));
@@ -62,6 +71,33 @@ pub fn retry(
     edit.done(Action::Retry, format!("retried as {id}{skipped}"))
 }
 
+fn retry_on_engine(
+    edit: &mut RunEdit,
+    engine: &EngineFacts,
+    retry_safe: bool,
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
+    let facts = edit.before;
+    if engine.is_dismissed {
+        return Err(Error::refused("the run was only dismissed, and has not ended in its engine")
+            .hint("`runwatch resume` takes that back"));
+    }
+    let Some(action) = &engine.actions.retry else {
+        return Err(engine::unsupported(facts, Operation::Retry));
+    };
+    // A statement is checked by its result, whereas a command for a failed run might do anything to another.
+    if facts.state() == Some(State::Cancelled) && action.sql.is_none() {
+        return Err(Error::new(Code::NotAdopted, "its engine's command retries only a FAILED run")
+            .hint("start the work again with the engine's own tools"));
+    }
+    may_repeat(facts, lookups, retry_safe || edit.policy.retry_safe)?;
+    // The run keeps its id, so an effect that was vouched for would otherwise hold up the new attempt.
+    edit.after.effects.to_mut().retain(|effect| effect.status != EffectStatus::Open);
+    edit.evidence = Some(Detail::of(&serde_json::json!({ "retry_safe": retry_safe })));
+    edit.leave(State::Queued, LeaseEnd::Revoked)?;
+    edit.done(Action::Retry, lease::outcome(edit, "retried under the same id"))
+}
+
 fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> Result<()> {
     // Not even --retry-safe allows a retry while an effect with a key is unsettled.
     let records = &lookups.chain_effects;
@@ -72,6 +108,8 @@ fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> R
     }
     let is_applied = |it: &&Effect| it.key.is_none() && it.status == EffectStatus::Applied;
     let unnamed = records.iter().map(|it| &it.effect).find(is_applied).or(facts.effect(None));
+    // An engine skips a step that was recorded for it.
+    let unnamed = unnamed.filter(|effect| effect.recorded_step.is_none());
     let mut hint = "if that is harmless to repeat, add --retry-safe".to_owned();
     let message = match unnamed.map(|effect| effect.status) {
         Some(EffectStatus::Open) => {
@@ -79,10 +117,20 @@ fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> R
             "the run was cut off in mid-call, and may have acted without recording it"
         }
         Some(EffectStatus::Applied) => {
+            if engine::steps::can_record(facts) {
+                hint += "; else record it, with `runwatch reconcile RUN --outcome applied --step NAME --result JSON`";
+            }
             "the run applied an effect with no key, which a retry cannot know to skip"
         }
         _ if was_cancelled_at_work_in_sql(facts, lookups) => {
             "plain SQL cancelled the run at work, so it may have acted without recording it"
+        }
+        // The ledger dates the run's state only if runwatch set it, and would then have recorded an unnamed effect.
+        _ if facts.engine.is_some()
+            && facts.state() == Some(State::Cancelled)
+            && facts.changes.state_at.is_none() =>
+        {
+            "the run was cancelled through its engine, perhaps in mid-call, so it may have acted without recording it"
         }
         Some(EffectStatus::NotApplied) | None => return Ok(()),
     };

@@ -20,18 +20,18 @@ pub fn apply_ledger(
     address: &Arc<EngineAddress>,
     stored: Option<LedgerEntry>,
 ) {
-    let row = EngineRow::from(&facts.row);
+    let (row, progress) = (EngineRow::from(&facts.row), RowProgress::from(&facts.row));
     // An engine may start or end an attempt without changing a token or sequence, so the fence has a checksum.
     let version = (&row, stored.as_ref().map_or(0, |entry| entry.writes));
     let checksum = u32::from_str_radix(&digest(serde_json::json!(version).to_string())[..7], 16)
         .unwrap_or_default();
     facts.changes.revision = checksum % (CHECKSUM_LIMIT - 1) + 1;
-    let (mut is_held, mut unconfirmed_note) = (false, None);
+    let (mut is_held, mut is_dismissed, mut unconfirmed_note) = (false, false, None);
     if let Some(stored) = &stored {
         let entry;
         (entry, unconfirmed_note) = resolve_intent(stored, &row);
         effects::attach(facts, entry.effects.into_iter().map(Ok).collect());
-        if entry.row == row {
+        if entry.row == row && entry.dismissed.is_none_or(|at| at == progress) {
             facts.record = entry.record.into();
             facts.changes.state_at = entry.at;
             // The run has waited since the requeue, whose time the engine may not record.
@@ -45,14 +45,20 @@ pub fn apply_ledger(
                 (facts.row.state, facts.row.owner, facts.owner, is_held) =
                     (Stored::Valid(state), None, None, true);
             }
+            if entry.dismissed.is_some() {
+                (facts.row.state, is_dismissed) = (Stored::Valid(State::Cancelled), true);
+            }
         }
     }
     facts.engine = Some(Box::new(EngineFacts {
         actions: Arc::clone(actions),
         address: Arc::clone(address),
         row,
+        progress,
         entry: stored.map(Box::new),
         is_held,
+        is_dismissed,
+        lookups: None,
         unconfirmed_note,
     }));
 }

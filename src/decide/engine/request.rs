@@ -1,5 +1,6 @@
 //! Builds requests for an engine. Values are passed as parameters or variables, never spliced into the text.
 
+use super::steps;
 use crate::model::*;
 
 /// How many parts an id such as `DAG/RUN/TASK` is split into, for `:part_1` and the rest.
@@ -22,21 +23,70 @@ fn run_values(facts: &Facts) -> Vec<(String, Option<String>)> {
     named.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(parts).collect()
 }
 
+/// The values that only `act` has. `after` is the run as the decision leaves it.
+fn act_values(
+    facts: &Facts,
+    after: &Facts,
+    act: &OperatorAct,
+) -> Vec<(&'static str, Option<String>)> {
+    let number = |step: &RecordedStep| step.number.map(|number| number.to_string());
+    match (act, steps::recorded(after)) {
+        (OperatorAct::RecordStep(given), Some(step)) => vec![
+            ("step", Some(step.name.to_string())),
+            ("step_number", number(step)),
+            ("result", Some(step.result.as_json().to_owned())),
+            ("replaced_number", steps::replaceable(facts).filter(|_| given.amend).and_then(number)),
+        ],
+        (OperatorAct::SetVersion(version), _) => vec![("app_version", Some(version.to_string()))],
+        _ => Vec::new(),
+    }
+}
+
 /// The request that performs `operation` on the run; `None` if the mapping has no such action.
-pub fn build(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
-    let ActionTemplate { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
+pub fn build(
+    facts: &Facts,
+    after: &Facts,
+    operation: Operation,
+    operator: &Operator,
+    act: &OperatorAct,
+) -> Option<EngineRequest> {
+    let ActionTemplate { refuse_if, before, sql, command } =
+        facts.engine.as_ref()?.actions.get(operation)?.clone();
     let mut values = run_values(facts);
-    values.push(("actor".to_owned(), Some(operator.actor.to_string())));
-    values.push(("reason".to_owned(), Some(operator.reason.to_string())));
-    match &sql {
-        Some(sql) => values.retain(|(name, _)| sql.contains(&format!(":{name}"))),
-        None => {
-            for (name, _) in &mut values {
-                *name = format!("RUNWATCH_{}", name.to_uppercase());
-            }
+    let who = [
+        ("actor", Some(operator.actor.to_string())),
+        ("reason", Some(operator.reason.to_string())),
+    ];
+    let more = who.into_iter().chain(act_values(facts, after, act));
+    values.extend(more.map(|(name, value)| (name.to_owned(), value)));
+    if sql.is_some() {
+        let texts = || refuse_if.iter().chain(&before).chain(&sql);
+        values.retain(|(name, _)| texts().any(|sql| sql.contains(&format!(":{name}"))));
+    } else {
+        for (name, _) in &mut values {
+            *name = format!("RUNWATCH_{}", name.to_uppercase());
         }
     }
-    Some(EngineRequest { operation, command: command.filter(|_| sql.is_none()), sql, values })
+    Some(EngineRequest {
+        operation,
+        before,
+        command: command.filter(|_| sql.is_none()),
+        sql,
+        values,
+    })
+}
+
+/// One request that sends the statements of `first` and then those of `second`; `None` unless both are statements.
+pub fn followed_by(
+    mut first: EngineRequest,
+    second: Option<EngineRequest>,
+) -> Option<EngineRequest> {
+    let EngineRequest { before, sql, mut values, .. } = second?;
+    first.before.push(first.sql.replace(sql?)?);
+    first.before.extend(before);
+    values.retain(|value| !first.values.contains(value));
+    first.values.extend(values);
+    Some(first)
 }
 
 /// The action's shell command for a person to paste. Each `"$RUNWATCH_…"` is replaced by its quoted value.

@@ -118,7 +118,7 @@ fn runs_failing(
 
 /// The commands that hold the queue, and preview a retry.
 fn hold_and_retry(view: &SourceView, queue: &Queue) -> Vec<CommandLine> {
-    if !view.capabilities.can_write() {
+    if !view.can_retry {
         return Vec::new();
     }
     let policy = view.policies.get(Some(queue), Some(State::Queued));
@@ -128,6 +128,7 @@ fn hold_and_retry(view: &SourceView, queue: &Queue) -> Vec<CommandLine> {
         .option("--reason", "cause mended")
         .flag("--dry-run")
         .option("--queue", Patterns::escape(queue.as_str()));
-    let commands = (!policy.hold).then_some(hold).into_iter().chain([retry]);
+    let can_hold = view.capabilities.can_write() && !policy.hold;
+    let commands = can_hold.then_some(hold).into_iter().chain([retry]);
     commands.map(|command| view.source.aim(command)).collect()
 }

@@ -94,6 +94,8 @@ pub struct SourceView {
     pub problems: Vec<Error>,
     /// Whether the source deletes finished runs, which hides the fleet's movement.
     pub deletes_finished: bool,
+    /// Whether `retry` can start the source's failed runs again.
+    pub can_retry: bool,
     pub policies: Policies,
     /// Every run that is not final, or has an unsettled effect.
     pub runs: Vec<JudgedRun>,
@@ -152,6 +154,7 @@ impl SourceView {
             fault: None,
             problems: Vec::new(),
             deletes_finished: false,
+            can_retry: capabilities.can_write(),
             policies,
             runs,
             finished: Vec::new(),

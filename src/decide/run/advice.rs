@@ -1,80 +1,25 @@
 //! The commands to paste next, and what to make sure of before pasting them.
 
+mod carry_on;
+mod parts;
 pub mod preview;
 
+pub use self::parts::{Advice, RunSource};
+use self::parts::{CHECKED, stop_first, worker_name};
 use self::preview::DryRun;
 use super::verdict::Judgement;
 use super::{effects, progress, proof, session, usual, wait};
-use crate::decide::engine::request;
+use crate::decide::engine::{request, steps};
 use crate::model::*;
 
 const MAY_APPROVE: &str = "This run may be waiting for a person's approval, and resuming it lets the work go on. \
     First make sure that what it needs has been done.";
 const ANSWER_MAY_APPROVE: &str =
     "An answer may approve what this run asked for. Read its question first, then give one answer.";
-
-/// The next commands that an answer suggests to the operator for a run or an effect, and what to check first.
-#[derive(Default)]
-pub struct Advice {
-    pub next: Vec<CommandLine>,
-    pub caution: Option<String>,
-}
-
-impl Advice {
-    fn of(command: CommandLine) -> Self {
-        Self { next: vec![command], caution: None }
-    }
-
-    /// Adds sentences to the caution.
-    fn warning(self, text: Option<impl Into<String>>) -> Self {
-        let parts = self.caution.into_iter().chain(text.map(Into::into));
-        Self { caution: parts.reduce(|first, second| format!("{first} {second}")), ..self }
-    }
-}
-
-/// A run's database and what it supports, used to choose and spell the commands that are suggested to an operator.
-#[derive(Clone, Copy)]
-pub struct RunSource<'a> {
-    pub source: &'a Source,
-    pub capabilities: Capabilities,
-    /// The run is stuck only by a threshold on this read's command line. A write uses the stored
-    /// policy, and so needs `--force`.
-    pub needs_force: bool,
-}
-
-impl<'a> RunSource<'a> {
-    pub fn new(source: &'a Source, capabilities: Capabilities) -> Self {
-        Self { source, capabilities, needs_force: false }
-    }
-
-    pub fn command(&self, subcommand: &str, facts: &Facts) -> CommandLine {
-        self.source.about(subcommand, facts.row.id.as_str())
-    }
-
-    fn history(&self, facts: &Facts) -> Advice {
-        Advice::of(self.command("history", facts))
-    }
-
-    /// Whether a write can reach the run, if need be after `init`.
-    fn takes_writes(&self, facts: &Facts) -> bool {
-        !self.capabilities.is_snapshot()
-            && (facts.engine.is_some() || !self.capabilities.is_run_by_engine)
-    }
-
-    /// Adds the fence and a reason to `commands`, and an `init` before them if one is needed. If
-    /// there is no write to suggest, it suggests the run's history.
-    fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Advice {
-        let Some(fence) = facts.fence().filter(|_| !commands.is_empty()) else {
-            return self.history(facts);
-        };
-        let init =
-            self.capabilities.needs_init().then(|| self.source.aim(CommandLine::new("init")));
-        let fenced =
-            |command: CommandLine| command.option("--expect", fence).option("--reason", reason);
-        let next = init.into_iter().chain(commands.into_iter().map(fenced)).collect();
-        Advice { next, caution: None }
-    }
-}
+const ONLY_DISMISSES: &str =
+    "If the run is abandoned, `cancel` dismisses it until it moves again. That stops no worker.";
+const CANNOT_SKIP: &str = "If it happened, the run cannot go on, since its engine would start it from the top: \
+    do the rest of its work yourself.";
 
 /// An operator's command that `status` or `stalled` can suggest for a stuck run: revoke, pause, resume or cancel.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
@@ -98,15 +43,6 @@ impl Remedy {
     }
 }
 
-fn worker_name(worker: Option<&WorkerId>) -> String {
-    worker.map_or_else(|| "the worker that had this run".to_owned(), |it| format!("worker {it}"))
-}
-
-fn stop_first(facts: &Facts) -> String {
-    let ended = || facts.ended_lease()?.owner.worker.as_ref();
-    format!("First make sure that {} has stopped.", worker_name(facts.lease_owner().or_else(ended)))
-}
-
 pub fn for_run(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
     let facts = run.facts;
     // A command that would have helped at a past moment may do harm today.
@@ -114,7 +50,33 @@ pub fn for_run(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
         let history = Advice::of(target.command("history", facts).option("--at", past.at));
         return if judged.verdict.needs_attention() { history } else { Advice::default() };
     }
-    by_verdict(target, run, judged).warning(about_old_worker(facts, judged))
+    if let Some(advice) = carry_on::for_run(target, run) {
+        return advice;
+    }
+    let advice = by_verdict(target, run, judged).warning(about_old_worker(facts, judged));
+    let to_fill_in = carry_on::to_fill_in(target, facts);
+    or_dismiss(target, run, judged, Advice { to_fill_in, ..advice })
+}
+
+/// Adds `cancel` for a run that stands still in an engine that has no way to end it, if `advice` changes nothing.
+fn or_dismiss(target: RunSource, run: DryRun, judged: &Judgement, mut advice: Advice) -> Advice {
+    let facts = run.facts;
+    let may_be_abandoned = matches!(
+        judged.verdict,
+        Verdict::Stalled | Verdict::Dead | Verdict::Overdue | Verdict::Looping
+    );
+    if !(may_be_abandoned
+        && facts.engine.as_deref().is_some_and(EngineFacts::cancel_only_dismisses)
+        && advice.next == target.history(facts).next
+        && target.takes_writes(facts)
+        && run.accepts(&OperatorAct::Cancel, false))
+    {
+        return advice;
+    }
+    advice
+        .next
+        .extend(target.writes(facts, vec![target.command("cancel", facts)], "abandoned").next);
+    advice.warning(Some(ONLY_DISMISSES))
 }
 
 /// The caution for an engine's run whose worker may be stuck, and so may still act.
@@ -215,9 +177,12 @@ pub fn more_time(target: RunSource, run: DryRun, judged: &Judgement) -> Option<C
 fn own_command(target: RunSource, run: DryRun, wanted: Remedy, reason: &str) -> Advice {
     let facts = run.facts;
     let is_blocked = facts.state() == Some(State::Blocked);
-    let remedies = match facts.engine {
+    let remedies = match &facts.engine {
+        // A dismissal ends nothing, so it is no substitute for another remedy.
+        Some(engine) if engine.cancel_only_dismisses() && is_blocked => &[][..],
+        Some(engine) if engine.cancel_only_dismisses() => &[wanted],
         // Only the engine can end a wait, so a hold would lead nowhere.
-        Some(_) if is_blocked => &[Remedy::Cancel][..],
+        Some(_) if is_blocked => &[Remedy::Cancel],
         Some(_) => &[wanted, Remedy::Cancel],
         None => &[wanted],
     };
@@ -300,14 +265,20 @@ pub fn for_effect(target: RunSource, run: DryRun, effect: &Effect) -> Advice {
     // Pausing neither repeats the work nor calls it done, but only if the run's engine knows of the pause.
     let if_applied = if !decides_where {
         &[None][..]
-    } else if facts.engine.as_deref().is_some_and(EngineFacts::is_held_only_in_ledger) {
+    } else if facts
+        .engine
+        .as_deref()
+        .is_some_and(|it| it.is_held_only_in_ledger() && !it.cancel_only_dismisses())
+    {
         &[cancel, pause]
     } else {
         &[pause, cancel]
     };
     let owner = effect.owner.as_ref();
     let may_act = !proof::is_caller_gone(effect);
-    let applied = record(Conclusion::Applied, if_applied, false);
+    let recording = carry_on::for_effect(target, run);
+    let applied =
+        recording.next.first().cloned().or_else(|| record(Conclusion::Applied, if_applied, false));
     let not_applied = record(Conclusion::NotApplied, &[None, pause], may_act);
     let caution = (may_act && not_applied.is_some()).then(|| {
         let worker = worker_name(owner.and_then(|owner| owner.worker.as_ref()));
@@ -316,5 +287,8 @@ pub fn for_effect(target: RunSource, run: DryRun, effect: &Effect) -> Advice {
         )
     });
     let commands = applied.into_iter().chain(not_applied).collect();
-    target.writes(facts, commands, "checked the outside system").warning(caution)
+    let cannot_skip = decides_where && facts.engine.is_some() && !steps::can_record(facts);
+    let advice =
+        Advice { to_fill_in: recording.to_fill_in, ..target.writes(facts, commands, CHECKED) };
+    advice.warning(caution).warning(recording.caution).warning(cannot_skip.then_some(CANNOT_SKIP))
 }

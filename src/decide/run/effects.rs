@@ -60,6 +60,7 @@ pub fn would_repeat(facts: &Facts) -> bool {
         |detail: &Detail| detail.value().get("key").is_some_and(serde_json::Value::is_null);
     // A write loads the settled effect itself. A read has only the log's event about it.
     let is_applied = match facts.effect(None) {
+        Some(effect) if effect.recorded_step.is_some() => false,
         Some(effect) => effect.status == EffectStatus::Applied && effect.token >= last_lease,
         None => facts.log.boundary.as_ref().is_some_and(|event| {
             event.kind == Kind::EffectReconciled && event.detail.as_ref().is_some_and(is_unnamed)
@@ -72,9 +73,11 @@ pub fn would_repeat(facts: &Facts) -> bool {
 }
 
 /// Whether the ledger says that an engine's live run applied an effect. An engine's workers skip
-/// nothing, and its log has no event about the reconciliation.
+/// only a recorded step, and its log has no event about the reconciliation.
 pub fn is_applied_in_ledger(facts: &Facts) -> bool {
     facts.engine.is_some()
         && !facts.is_final()
-        && facts.effect(None).is_some_and(|effect| effect.status == EffectStatus::Applied)
+        && facts.effect(None).is_some_and(|effect| {
+            effect.status == EffectStatus::Applied && effect.recorded_step.is_none()
+        })
 }

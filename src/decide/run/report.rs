@@ -7,6 +7,7 @@ use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
 use super::{owner, progress, proof, tally, usual};
+use crate::decide::engine::steps;
 use crate::model::*;
 
 /// Judges and reports in one go.
@@ -30,7 +31,8 @@ pub fn judged_run(
         detail: None,
     });
     let last_new = progress::last_new(facts, policy).filter(|new| new.seq > Seq(0));
-    let Advice { next, caution } = advice::for_run(target, DryRun { facts, now, policy }, judged);
+    let Advice { next, caution, to_fill_in } =
+        advice::for_run(target, DryRun { facts, now, policy }, judged);
     RunReport {
         source: target.source.name.clone(),
         run_id: row.id.clone(),
@@ -94,6 +96,7 @@ pub fn judged_run(
         warnings: warnings(facts, judged, now),
         next,
         caution,
+        to_fill_in,
         if_only_slow: advice::more_time(target, DryRun { facts, now, policy }, judged),
         work: None,
     }
@@ -104,7 +107,7 @@ pub fn effects(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> 
     let unsettled = facts.effects.iter().filter(|effect| effect.is_unsettled());
     let reports = unsettled.map(|effect| {
         let owner = effect.owner.as_ref();
-        let Advice { next, caution } =
+        let Advice { next, caution, to_fill_in } =
             advice::for_effect(target, DryRun { facts, now, policy }, effect);
         EffectReport {
             source: target.source.name.clone(),
@@ -128,6 +131,8 @@ pub fn effects(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> 
             caution,
             last_error: progress::last_error(facts, policy).or(progress::failure(facts, policy)),
             work: None,
+            proposed_step: steps::proposed(facts).map(|step| step.name.clone()),
+            to_fill_in,
         }
     });
     reports.collect()

@@ -42,6 +42,10 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
         Verdict::NeedsReconcile => unknown_effects(facts),
         Verdict::Unreadable => judged.unreadable.clone().unwrap_or_default(),
         Verdict::Done if !facts.is_final() => "its agent exited with no call in flight".to_owned(),
+        Verdict::Done if facts.engine.as_ref().is_some_and(|engine| engine.is_dismissed) => {
+            let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
+            format!("dismissed{}; it is listed again if it moves", ago.unwrap_or_default())
+        }
         Verdict::Done => {
             let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
             let why = because(": ", progress::failure(facts, policy));

@@ -88,6 +88,8 @@ pub struct RunReport {
     /// Only `status RUN` and `lease show RUN` have these keys.
     #[serde(flatten)]
     pub work: Option<Box<WorkReport>>,
+    /// The `reconcile` that records a step which did happen. A person must replace its NAME or JSON first.
+    pub to_fill_in: Option<CommandLine>,
 }
 
 impl RunReport {
@@ -285,6 +287,10 @@ pub struct EffectReport {
     /// What the run was doing. These keys are missing if that could not be read.
     #[serde(flatten)]
     pub work: Option<Box<WorkReport>>,
+    /// The step that other runs of the same job type took at this point, if the run's engine can skip one.
+    pub proposed_step: Option<Tool>,
+    /// The `reconcile` that records a step which did happen, if none is proposed. A person must replace NAME and JSON.
+    pub to_fill_in: Option<CommandLine>,
 }
 
 impl EffectReport {

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::tails;
-use crate::decide::engine::overlay;
+use super::{lookups, tails};
+use crate::decide::engine::{overlay, steps};
 use crate::decide::family::{self, tree};
 use crate::decide::fleet::endings::Endings;
 use crate::decide::history::{engine_replay, replay};
@@ -67,6 +67,9 @@ impl<'a> Loader<'a> {
         // A worker's write does not depend on the verdict, and must not read history under the lock.
         if purpose != LoadPurpose::Write {
             self.add_usual_if_slow([&mut *run.facts].into_iter())?;
+        }
+        if purpose == LoadPurpose::Thorough && !self.is_past {
+            lookups::add_for_advice(self.tx, &mut run)?;
         }
         let policy = self.policies.of(&run.facts.row);
         if purpose == LoadPurpose::Thorough
@@ -222,13 +225,16 @@ impl<'a> Loader<'a> {
             let entry = entries.remove(&facts.row.id);
             overlay::apply_ledger(facts, &actions, self.tx.address(), entry);
         }
+        // A run that `cancel` has dismissed is live only in its engine.
+        runs.retain(|run| effects::is_open(&run.facts));
         for id in entries.iter().filter(|(_, entry)| entry.is_open()).map(|(id, _)| id) {
             if let Some(mut run) = self.row(id)?.filter(|run| effects::is_open(&run.facts)) {
                 self.read_log(&mut run, LoadPurpose::Verdict)?;
                 runs.push(run);
             }
         }
-        Ok(())
+        let mut cut_off = runs.iter_mut().filter(|run| steps::is_awaited(&run.facts));
+        cut_off.try_for_each(|run| lookups::add_for_advice(self.tx, run))
     }
 
     fn add_effects(&self, facts: &mut Facts) -> Result<()> {

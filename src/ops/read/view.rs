@@ -155,6 +155,8 @@ fn judged(
     view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
     view.problems.extend(tx.zone().and_then(ZoneChoice::ambiguity_error));
     let fault = tx.ledger_fault().or(tx.beats_fault());
+    view.can_retry |=
+        tx.capabilities().writes_through_engine() && tx.actions().can(Operation::Retry);
     let deletes_finished = tx.deletes_finished();
     Ok((SourceView { is_past, fault, beat_summaries, deletes_finished, ..view }, endings))
 }

@@ -6,10 +6,11 @@
 //! outcome from the engine's row.
 
 use super::locked::{WriteStop, Writer, within};
-use crate::decide::engine::{self, COMMAND_TIME, overlay};
+use crate::decide::engine::{self, COMMAND_TIME, overlay, steps};
 use crate::host::shell;
 use crate::model::*;
-use crate::store::{Store, Tx};
+use crate::ops::read::lookups;
+use crate::store::{LoadedRun, Store, Tx};
 
 /// A change to a run of a workflow engine (a mapped source): the request to the engine, and what the ledger records.
 struct EngineWrite {
@@ -44,7 +45,10 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     let answer = store.read(|tx| {
         let writer = Writer::new(store, tx)?;
         let (mut facts, now) = match writer.load(id)? {
-            Some((run, now)) => (run.facts, now),
+            Some((mut run, now)) => {
+                lookups::add_for_advice(tx, &mut run)?;
+                (run.facts, now)
+            }
             None => (tx.without_row(id).facts, tx.now()?),
         };
         // The row is gone, so the engine deletes runs that have ended.
@@ -61,6 +65,18 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     Ok(answer)
 }
 
+/// What must be sent to the engine to make `run` match `after`. The mapping's own check may refuse it.
+pub fn request(
+    tx: &Tx,
+    run: &LoadedRun,
+    after: &Facts,
+    command: &Command,
+) -> Result<Option<EngineRequest>, WriteStop> {
+    let request = engine::request_for(&run.facts, after, command).map_err(WriteStop::Refused)?;
+    let Some(request) = request else { return Ok(None) };
+    tx.refusal_of(&request, run)?.map_or(Ok(Some(request)), |error| Err(WriteStop::Refused(error)))
+}
+
 fn row_now(tx: &Tx, id: &RunId) -> Result<Option<EngineRow>> {
     Ok(tx.row(id)?.map(|run| EngineRow::from(&run.facts.row)))
 }
@@ -72,13 +88,13 @@ fn begin(
 ) -> Result<(CommandReply, Option<EngineWrite>), WriteStop> {
     let tx = writer.tx;
     let (mut run, now) = writer.load(id)?.ok_or_else(|| WriteStop::Absent(id.clone()))?;
-    let Decision { after, writes, answer } = writer.decide(&mut run, command, now)?;
+    let Decision { mut after, writes, answer } = writer.decide(&mut run, command, now)?;
     let facts = &run.facts;
     let Some(EngineFacts { row, entry: seen, .. }) = facts.engine.as_deref() else {
         return Err(WriteStop::Refused(Error::refused("it is not a mapped source")));
     };
     let request = match &answer {
-        Ok(_) => engine::request_for(facts, &after, command).map_err(WriteStop::Refused)?,
+        Ok(_) => request(tx, &run, &after, command)?,
         Err(_) => None,
     };
     let Some(audit) = writes.audit else {
@@ -100,9 +116,15 @@ fn begin(
     };
     let mut left = row.clone();
     if request.sql.is_some() {
-        tx.send_statement(&request, &run)?;
-        let row = row_now(tx, id)?;
-        engine::check_result(request.operation, row.as_ref())?;
+        tx.send_statements(&request, &run)?;
+        let written = tx.row(id)?.map(|run| run.facts);
+        if let Some(written) =
+            written.as_ref().filter(|_| request.operation == Operation::RecordStep)
+        {
+            steps::note_stored_at(&mut after, written.seq());
+        }
+        let row = written.map(|facts| EngineRow::from(&facts.row));
+        engine::check_result(request.operation, &after, row.as_ref())?;
         left = row.unwrap_or_default();
     }
     let done = engine::entry(facts, &after, left);

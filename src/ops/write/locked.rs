@@ -9,6 +9,7 @@ use crate::decide::run::{chain, effects, report, scan};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{LoadPurpose, Loader};
+use crate::ops::read::lookups::add_for_command;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
 
@@ -128,6 +129,7 @@ impl<'w> Writer<'w> {
         command: &Command,
         now: Time,
     ) -> Result<Decision> {
+        add_for_command(self.tx, run, command)?;
         let (facts, mut lookups) = (&mut run.facts, CommandLookups::default());
         let is_unread = |choice: &_| *choice != EffectChoice::Only || facts.effects.is_empty();
         if let Some(choice) = command.effect().filter(is_unread) {

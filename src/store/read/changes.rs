@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::keyed::{ReadRuns, TAIL};
 use super::runs::LoadedRun;
+use super::runs::wake_time;
 use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
@@ -192,7 +193,7 @@ impl Tx<'_> {
             let sql = format!("SELECT {columns} FROM {} p WHERE {chosen}", log.relation);
             self.driver.all(&sql, &keys, |[id, seq, kind, at, wakes_at]| {
                 let kind = kind.name(Kind::from).unwrap_or(Kind::UNNAMED);
-                let (seq, at, wakes_at) = (Seq(seq.int()?), at.time()?, wakes_at.time());
+                let (seq, at, wakes_at) = (Seq(seq.int()?), at.time()?, wake_time(wakes_at));
                 batch.get_mut(&id.string())?.steps.push(StepTime { seq, kind, at, wakes_at });
                 Some(())
             })?;

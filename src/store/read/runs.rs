@@ -238,6 +238,11 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, name: &mut Option<T>) {
     }
 }
 
+/// A time, which an engine may have serialised like any other result of a step.
+pub(super) fn wake_time(cell: &Value) -> Option<Time> {
+    cell.time().or_else(|| Value::Real(decode::json(cell)?.as_json().parse().ok()?).time())
+}
+
 fn reported(cells: &ReportedCells, dispatch: &DispatchCells) -> Option<Box<ReportedColumns>> {
     let reported = ReportedColumns {
         label: cells.label.name(Label::new),
@@ -246,7 +251,7 @@ fn reported(cells: &ReportedCells, dispatch: &DispatchCells) -> Option<Box<Repor
         heartbeat_at: cells.heartbeat_at.stamp(),
         heartbeat_every: cells.heartbeat_every_s.interval(),
         is_owner_gone: cells.owner_gone.is_true(),
-        wakes_at: cells.wakes_at.time(),
+        wakes_at: wake_time(&cells.wakes_at),
         answered_at: cells.answered_at.time(),
         waits_for: cells.waits_for.name(RunId::new),
         service: cells.service.name(Label::new),

@@ -49,9 +49,7 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
         let text = choose(sql)?.filter(|text| !text.trim().is_empty());
         *query = text.map(|text| Sql::Text(expand(&text, &parts)));
     }
-    let statements =
-        mapping.actions.each_mut().into_iter().flatten().flat_map(|template| &mut template.sql);
-    statements.for_each(|sql| *sql = expand(sql, &parts));
+    mapping.actions.rewrite_sql(|sql| expand(sql, &parts));
     // Describing a table fails where row security hides it. That is no harm if it only identifies the engine.
     for name in mapping.tables.iter().flat_map(|needed| table_names(needed)) {
         if has(name) && !tables.contains_key(name) && mapping.names_table(name) {

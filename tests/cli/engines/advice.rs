@@ -14,7 +14,7 @@ fn the_advice_on_each_dbos_workflow_works() {
         let run = run.split(" | ").next().unwrap();
         let pasted = follow(&dbos, &format!("runwatch status {run}"));
         if run == "hung" {
-            assert_pasted(&pasted, &["revoke", "applied", "not-applied --owner-stopped", "cancel"]);
+            assert_pasted(&pasted, &["revoke", "applied", "not-applied --owner-stopped"]);
         }
     }
 }

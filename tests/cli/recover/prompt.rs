@@ -4,14 +4,14 @@ use std::io::{Read, Write};
 use crate::support::{HOUR, Running, World};
 
 /// A runwatch command that runs on a pseudo-terminal, so that it asks for confirmation.
-struct Terminal {
+pub struct Terminal {
     process: Running,
     keyboard: File,
     shown: String,
 }
 
 impl Terminal {
-    fn run(mut command: std::process::Command) -> Self {
+    pub fn run(mut command: std::process::Command) -> Self {
         let pty = nix::pty::openpty(None, None).unwrap();
         let end = || pty.slave.try_clone().unwrap();
         let process = Running(command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap());
@@ -19,13 +19,21 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn wait_for(&mut self, text: &str) {
+    pub fn wait_for(&mut self, text: &str) {
         let mut bytes = [0; 4096];
         while !self.shown.contains(text) {
             let count = self.keyboard.read(&mut bytes).unwrap_or(0);
             assert!(count > 0, "no {text:?} in {}", self.shown);
             self.shown += &String::from_utf8_lossy(&bytes[..count]);
         }
+    }
+
+    /// Types `keys`, and reads up to `last` so that the command never waits for room to print.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub fn answer_and_read(mut self, keys: &str, last: &str) -> Option<i32> {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self.wait_for(last);
+        self.process.wait()
     }
 
     fn answer(mut self, keys: &str) -> Option<i32> {

@@ -162,7 +162,8 @@ pub fn named(name: &str) -> Command {
         }),
         "retry" => command("retry failed --reason drill --yes", |source, line| {
             source.ok(line);
-            assert_eq!(source.stored_state("failed.retry-1"), "QUEUED");
+            let retry = if source.is_mapped() { "failed" } else { "failed.retry-1" };
+            assert_eq!(source.stored_state(retry), "QUEUED");
         }),
         "enqueue" => command("enqueue new", |source, line| {
             source.ok(line);

@@ -58,6 +58,7 @@ actions.cancel = "UPDATE jobs SET status = 'CANCELLED' WHERE id = :run_id"
 actions.requeue = "UPDATE jobs SET status = 'QUEUED' WHERE id = :run_id"
 actions.hold = "UPDATE jobs SET status = 'held' WHERE id = :run_id"
 actions.succeed = "UPDATE jobs SET status = 'SUCCEEDED' WHERE id = :run_id"
+actions.retry = "UPDATE jobs SET status = 'QUEUED' WHERE id = :run_id"
 actions.fences = true
 "#;
 

@@ -2,6 +2,7 @@
 
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::fleet::LengthArgs;
+use crate::cli::flags::input;
 use crate::cli::flags::operator::OperatorArgs;
 use crate::model::*;
 
@@ -11,6 +12,9 @@ use crate::model::*;
 /// Once you know, record it. A run whose last open effect is settled is requeued, or goes where
 /// --then says. Nothing is ever retried on a guess. From an effect's second try on, `not-applied`
 /// needs --expect, so that what you found of one try cannot settle the next.
+///
+/// On DBOS, `applied` with --step and --result stores the result of the step that was cut off or
+/// failed, and requeues the workflow, which skips that step. `reconcile RUN` proposes the name.
 ///
 /// On a terminal, `reconcile RUN` asks about the run's effects one at a time. With --probe and no
 /// run, every open effect in every database is probed.
@@ -22,6 +26,8 @@ Examples:
     --evidence 'charge 81 in the ledger' --reason 'checked the ledger'
   runwatch reconcile pay-7 --outcome not-applied --owner-stopped \\
     --reason 'no such charge'
+  runwatch reconcile order-7 --outcome applied --step charge \\
+    --result '\"ch_81\"' --reason 'checked the ledger'
   runwatch reconcile pay-7 --probe ./find-charge.sh --reason 'ledger lookup'
   runwatch reconcile --probe ./find-charge.sh --owner-stopped \\
     --reason 'host3 is switched off'")]
@@ -51,7 +57,17 @@ pub struct Args {
     /// What proves it, such as the provider's id for the charge
     #[arg(long, value_name = "TEXT", requires = "outcome", value_parser = Note::parse_redacted)]
     pub evidence: Option<Note>,
-    /// Where the run goes once nothing is open; `applied` needs it for the unnamed effect
+    /// The step that happened, on an engine that can then skip it
+    #[arg(long, value_name = "NAME", requires_all = ["outcome", "result"], conflicts_with = "effect")]
+    pub step: Option<Tool>,
+    /// What that step would have returned: JSON, @FILE or -
+    #[arg(long, value_name = "JSON", requires = "step", allow_hyphen_values = true)]
+    pub result: Option<String>,
+    /// The engine's number for that step; needed only if runwatch asks for it
+    #[arg(long, value_name = "N", requires = "step")]
+    pub step_number: Option<u32>,
+    /// Where the run goes once nothing is open; without --step, `applied` needs it for the unnamed
+    /// effect
     #[arg(long, value_name = "WHERE", value_parser = choice::<Then>())]
     pub then: Option<Then>,
     /// Vouch that the old worker can no longer act. `not-applied` needs this unless its process
@@ -72,6 +88,29 @@ impl Args {
     pub fn has_write_flags(&self) -> bool {
         let operator = &self.operator;
         self.then.is_some() || self.owner_stopped || operator.yes || operator.expect.is_some()
+    }
+
+    /// The step that `--step` and `--result` name, if they were given.
+    pub fn applied_step(&self) -> Result<Option<AppliedStep>> {
+        let Some(name) = self.step.clone() else { return Ok(None) };
+        if self.outcome != Some(Conclusion::Applied) {
+            return Err(Error::usage("--step records a step that happened")
+                .hint("use it with --outcome applied, or leave out --step and --result"));
+        }
+        if !matches!(self.then, None | Some(Then::Requeue | Then::Pause)) {
+            return Err(Error::usage("--step is for a run that goes on").hint(
+                "leave out --then, or give --then pause to record another step after this one",
+            ));
+        }
+        if name.as_str() == "NAME" {
+            return Err(Error::usage("NAME stands for the name of the step that happened")
+                .hint("replace it with that name, as the workflow's code has it"));
+        }
+        let (number, evidence, amend) =
+            (self.step_number.map(i64::from), self.evidence.clone(), self.amend);
+        let pauses = self.then == Some(Then::Pause);
+        let result = input::json("--result", self.result.as_deref())?;
+        Ok(result.map(|result| AppliedStep { name, number, result, evidence, amend, pauses }))
     }
 
     pub fn choice(&self) -> EffectChoice {

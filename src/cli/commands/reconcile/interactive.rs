@@ -7,6 +7,7 @@ use super::flags::Args;
 use super::list;
 use crate::cli::context::Context;
 use crate::cli::flags::choice::Choice;
+use crate::cli::flags::operator::OperatorArgs;
 use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::{inspect, write};
@@ -91,6 +92,14 @@ impl Dialog<'_> {
         let mut flags = self.args.operator.clone();
         flags.reason = self.reason.clone();
         let operator = Operator { expect: effect.fence, ..flags.operator()? };
+        let can_skip = effect.proposed_step.is_some() || effect.to_fill_in.is_some();
+        if conclusion == Conclusion::Applied
+            && can_skip
+            && self.args.then.is_none()
+            && let Some((operator, act)) = self.ask_step(effect, &operator, evidence.as_ref())?
+        {
+            return self.write(&flags, effect, operator, act);
+        }
         let mut found = self.args.reconciliation(effect.key.clone().into(), conclusion, evidence);
         found.amend = effect.conflict;
 
@@ -112,14 +121,72 @@ impl Dialog<'_> {
                 found.owner_stopped = true;
             } else if allows(&Then::Pause) {
                 // An engine may not support every destination.
-                let choices: Vec<_> = Then::iter().filter(allows).collect();
+                let mut choices: Vec<_> = Then::iter().filter(allows).collect();
+                // Where a step can be skipped, a plain requeue would only repeat it.
+                choices.retain(|then| !(can_skip && *then == Then::Requeue));
                 let Some(then) = ask_then(&choices)? else { return Ok(None) };
                 found.then = Some(then);
             } else {
                 return Ok(None);
             }
         }
-        let act = OperatorAct::Reconcile(found);
+        self.write(&flags, effect, operator, OperatorAct::Reconcile(found))
+    }
+
+    /// Asks which step happened and what it returned, until the write would be accepted. `None` if no step is named.
+    fn ask_step(
+        &self,
+        effect: &EffectReport,
+        operator: &Operator,
+        evidence: Option<&Note>,
+    ) -> Result<Option<(Operator, OperatorAct)>> {
+        let question = match &effect.proposed_step {
+            Some(step) => {
+                format!("Which step was it? Enter for {}, - for none:", escape(step.as_str()))
+            }
+            None => {
+                "Which step was it? Its name in the workflow's code, or Enter for none:".to_owned()
+            }
+        };
+        loop {
+            let name =
+                prompt(&question, str::parse::<Tool>)?.or_else(|| effect.proposed_step.clone());
+            let Some(name) = name.filter(|name| name.as_str() != "-") else { return Ok(None) };
+            let result =
+                prompt("What would it have returned? JSON, or Enter for null:", Detail::parse)?;
+            let (result, evidence) = (result.unwrap_or_else(|| Detail::of(&())), evidence.cloned());
+            let act = OperatorAct::RecordStep(AppliedStep {
+                name,
+                number: None,
+                result,
+                evidence,
+                amend: false,
+                pauses: false,
+            });
+            let refusal = |operator: &Operator| {
+                let command = Command::Operator(operator.clone(), act.clone());
+                write::preview(&self.store, &effect.run_id, &command)
+                    .err()
+                    .filter(|error| error.code == Code::Refused)
+            };
+            let Some(error) = refusal(operator) else { return Ok(Some((operator.clone(), act))) };
+            self.context.print_stderr(|screen| screen.error(&error));
+            let vouched = Operator { owner_stopped: true, ..operator.clone() };
+            if refusal(&vouched).is_none() && terminal::confirm("Did you stop that worker?").is_ok()
+            {
+                return Ok(Some((vouched, act)));
+            }
+        }
+    }
+
+    /// Confirms and writes `act`. Returns `None` if the person declines.
+    fn write(
+        &self,
+        flags: &OperatorArgs,
+        effect: &EffectReport,
+        operator: Operator,
+        act: OperatorAct,
+    ) -> Result<Option<WriteAnswer>> {
         match flags.write(self.context, &self.store, &effect.run_id, operator, act) {
             Err(error) if error.code == Code::Declined => Ok(None),
             written => written.map(Some),

@@ -1,0 +1,91 @@
+//! Which step of an engine's run an operator may record as applied, and under which number.
+
+use crate::model::*;
+
+/// Whether the run's engine can be told to skip a step that happened.
+pub fn can_record(facts: &Facts) -> bool {
+    facts.engine.as_ref().is_some_and(|engine| engine.actions.can(Operation::RecordStep))
+}
+
+/// Whether the run is held after a step that did happen, or may have, and that its engine would repeat.
+pub fn is_awaited(facts: &Facts) -> bool {
+    let may_repeat = |effect: &Effect| {
+        let is_applied = effect.status == EffectStatus::Applied && effect.recorded_step.is_none();
+        effect.is_open() || (is_applied && facts.state() == Some(State::Paused))
+    };
+    facts.effect(None).is_some_and(may_repeat) && can_record(facts) && !facts.is_leased()
+}
+
+/// The step that an operator recorded for the run's unnamed effect.
+pub fn recorded(facts: &Facts) -> Option<&RecordedStep> {
+    facts.effect(None)?.recorded_step.as_deref()
+}
+
+/// The recorded step, while it may still be corrected: no worker has the run, and none has completed a step since.
+pub fn replaceable(facts: &Facts) -> Option<&RecordedStep> {
+    let confirmed = facts.log.boundary.as_ref().map(|event| event.seq);
+    let is_idle = !facts.is_leased() && facts.state() != Some(State::Succeeded);
+    recorded(facts).filter(|step| is_idle && confirmed <= Some(step.seq))
+}
+
+/// Notes the sequence number at which the engine's log shows the step that was just recorded.
+pub fn note_stored_at(after: &mut Facts, seq: Seq) {
+    for step in after.effects.to_mut().iter_mut().filter_map(|it| it.recorded_step.as_mut()) {
+        step.seq = seq;
+    }
+}
+
+pub fn next_step(facts: &Facts) -> Option<&NextStep> {
+    Some(&facts.engine.as_ref()?.lookups.as_ref()?.next_step)
+}
+
+/// The step that most other runs took at this point.
+pub fn proposed(facts: &Facts) -> Option<&CandidateStep> {
+    next_step(facts)?.candidates.first()
+}
+
+/// The distinct names of the steps that other runs took at this point, as `charge or refund`.
+pub fn candidate_names(next: &NextStep) -> String {
+    let mut names: Vec<&str> = Vec::new();
+    for name in next.candidates.iter().map(|step| step.name.as_str()) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names.join(" or ")
+}
+
+/// The number under which `given` is stored. An engine ignores a step under a wrong number, and so repeats it.
+pub fn number_for(facts: &Facts, given: &AppliedStep) -> Result<Option<i64>> {
+    let is_numbered = facts.engine.as_ref().is_some_and(|it| it.actions.next_step.is_some());
+    let Some(next) = next_step(facts).filter(|_| is_numbered && given.number.is_none()) else {
+        return Ok(given.number);
+    };
+    let name = &given.name;
+    let same: Vec<_> =
+        next.candidates.iter().filter(|it| it.name == *name).map(|it| it.number).collect();
+    let earlier = replaceable(facts).filter(|_| given.amend).and_then(|step| step.number);
+    match (same.as_slice(), next.candidates.first(), earlier.or(next.number)) {
+        ([number], ..) => Ok(Some(*number)),
+        ([_, ..], ..) => Err(Error::refused(format!(
+            "other runs took {name} as each of the steps {}",
+            first_few(&same, 5)
+        ))
+        .hint("say which of them happened, with --step-number")),
+        ([], Some(likeliest), _) => {
+            let (names, number) = (candidate_names(next), likeliest.number);
+            Err(Error::refused(format!(
+                "at this point other runs took the step {names}, and none took {name}"
+            ))
+            .hint(format!(
+                "correct --step; or, if this run took another path, add --step-number {number}"
+            )))
+        }
+        ([], None, Some(number)) => Ok(Some(number)),
+        ([], None, None) => {
+            let why = next.note.as_deref().unwrap_or("Its mapping gives no number for the step.");
+            Err(Error::refused(format!("it is not known where {name} belongs. {why}"))
+                .hint("if no step was in flight, record --outcome not-applied; otherwise add --step-number"))
+        }
+    }
+}

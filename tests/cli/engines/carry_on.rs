@@ -1,0 +1,210 @@
+//! `reconcile --step` and `resume --app-version` on DBOS. `tests/presets/prove_dbos.py` does the same to real workers.
+
+use serde_json::json;
+
+use super::EngineFixture;
+use super::recovery::{dbos, in_dbos};
+use crate::recover::prompt::Terminal;
+use crate::support::{assert_has, each};
+
+const APPLIED: &str = "reconcile hung --outcome applied";
+
+/// Runs `statements`, in which `@` stands for DBOS's schema.
+pub fn change(dbos: &EngineFixture, statements: &str) {
+    dbos.sql(&statements.replace('@', if dbos.is_server() { "dbos." } else { "" }));
+}
+
+/// The numbers and names of a workflow's steps.
+pub fn steps(dbos: &EngineFixture, run: &str) -> String {
+    let schema = if dbos.is_server() { "dbos." } else { "" };
+    dbos.value(&format!(
+        "SELECT coalesce(string_agg(function_id || ' ' || function_name, ', ' ORDER BY function_id), '')
+         FROM {schema}operation_outputs WHERE workflow_uuid = '{run}'"
+    ))
+}
+
+/// Gives a workflow one more step, which began after all its others and returned 7.
+pub fn add_step(dbos: &EngineFixture, run: &str, number: u32, name: &str) {
+    change(dbos, &format!(
+        "INSERT INTO @operation_outputs (workflow_uuid, function_id, function_name, output, started_at_epoch_ms, completed_at_epoch_ms)
+         SELECT '{run}', {number}, '{name}', '7', max(completed_at_epoch_ms) + 1, max(completed_at_epoch_ms) + 2
+         FROM @operation_outputs WHERE workflow_uuid = '{run}'"
+    ));
+}
+
+fn revoked() -> EngineFixture {
+    let dbos = dbos();
+    dbos.operate(0, "lease revoke hung");
+    dbos
+}
+
+#[test]
+fn a_step_is_stored_under_the_next_number_of_its_language() {
+    for (name, stored, first) in [
+        ("dbos-sqlite", "1 fetch, 2 hang", "1 fetch"),
+        ("dbos-postgres", "1 fetch, 2 hang", "1 fetch"),
+        ("dbos-typescript", "0 fetch, 1 hang", "0 fetch"),
+    ] {
+        let Some(dbos) = EngineFixture::of(name) else { continue };
+        change(&dbos, "DELETE FROM @operation_outputs WHERE workflow_uuid = 'sleeping'");
+        for (run, step, expected) in [("hung", "hang", stored), ("sleeping", "fetch", first)] {
+            let record = format!("reconcile {run} --outcome applied --step {step} --result 81");
+            dbos.operate(6, &record);
+            dbos.operate(0, &format!("lease revoke {run} --force"));
+            assert_has(
+                &dbos.operate(0, &record)["run"],
+                json!({"state": "QUEUED", "open_effects": [], "warnings": []}),
+            );
+            assert_eq!(dbos.operate(0, &record)["changed"], false);
+            assert_eq!(
+                (steps(&dbos, run).as_str(), in_dbos(&dbos, run).as_str()),
+                (expected, "ENQUEUED")
+            );
+        }
+    }
+}
+
+#[test]
+fn other_runs_propose_the_name_and_number_and_rule_out_others() {
+    let dbos = revoked();
+    dbos.run("status hung").says("--step NAME");
+    dbos.operate(2, &format!("{APPLIED} --step NAME --result 1"));
+    // The step before it reserved numbers for its retries.
+    add_step(&dbos, "queue_head", 6, "charge");
+    dbos.run("status hung").says("--step charge");
+    dbos.run("reconcile").says("--step charge").says("another run that was 7");
+    dbos.run(&format!("{APPLIED} --step ship --result 1 --reason drill --yes"))
+        .exits(6)
+        .says("--step-number 6");
+    dbos.operate(6, &format!("{APPLIED} --step ship --step-number 1 --result 1"));
+    dbos.shell(dbos.ok("reconcile hung")["effects"][0]["next"][0].as_str().unwrap()).exits(0);
+    assert_eq!(steps(&dbos, "hung"), "1 fetch, 6 charge");
+}
+
+#[test]
+fn no_number_is_guessed_behind_a_wait_or_a_gap() {
+    let dbos = revoked();
+    add_step(&dbos, "hung", 3, "notify");
+    for (run, said) in [("receiving", "sleep or a wait"), ("hung", "gap in their numbers")] {
+        dbos.run(&format!("lease revoke {run} --force --reason drill --yes"));
+        dbos.run(&format!(
+            "reconcile {run} --outcome applied --step hang --result 1 --reason drill --yes"
+        ))
+        .exits(6)
+        .says(said);
+    }
+    dbos.operate(0, &format!("{APPLIED} --step hang --step-number 2 --result 1"));
+    // Its wait is over, and had no need to store its time limit.
+    change(
+        &dbos,
+        "DELETE FROM operation_outputs WHERE workflow_uuid = 'received' AND function_id = 3",
+    );
+    dbos.operate(0, "lease revoke received");
+    dbos.operate(0, "reconcile received --outcome applied --step hang --result 1");
+    assert_eq!(steps(&dbos, "received"), "1 fetch, 2 DBOS.recv, 4 hang");
+}
+
+#[test]
+fn a_wrong_name_can_be_corrected_until_the_run_has_gone_on() {
+    let dbos = revoked();
+    let fail = || {
+        change(&dbos, "UPDATE workflow_status SET status = 'ERROR' WHERE workflow_uuid = 'hung'")
+    };
+    dbos.operate(0, &format!("{APPLIED} --step hnag --result 81"));
+    fail();
+    dbos.run(&format!("{APPLIED} --step hang --result 81 --reason drill --yes"))
+        .exits(6)
+        .says("--amend");
+    dbos.operate(6, "reconcile hung --outcome not-applied --amend --owner-stopped");
+    let correction = dbos.status("hung")["to_fill_in"].as_str().unwrap().replace("NAME", "hang");
+    assert!(correction.contains("--result 81"), "{correction}");
+    dbos.shell(&correction).exits(0);
+    assert_eq!(
+        (steps(&dbos, "hung").as_str(), in_dbos(&dbos, "hung").as_str()),
+        ("1 fetch, 2 hang", "ENQUEUED")
+    );
+
+    add_step(&dbos, "hung", 3, "ship");
+    fail();
+    assert_eq!(dbos.status("hung")["to_fill_in"], json!(null));
+    dbos.operate(6, &format!("{APPLIED} --amend --step other --result 1"));
+}
+
+#[test]
+fn a_run_that_was_paused_as_applied_can_still_go_on() {
+    let dbos = revoked();
+    dbos.run(&format!("{APPLIED} --reason drill --yes")).exits(6).says("--step NAME");
+    dbos.operate(0, &format!("{APPLIED} --then pause"));
+    dbos.operate(6, "resume hung");
+    let command = dbos.status("hung")["to_fill_in"].as_str().unwrap().replace("NAME", "hang");
+    dbos.shell(&command.replace("JSON", "1")).exits(0);
+    assert_eq!(in_dbos(&dbos, "hung"), "ENQUEUED");
+}
+
+#[test]
+fn steps_that_ran_side_by_side_are_recorded_in_turn() {
+    let dbos = revoked();
+    add_step(&dbos, "queue_head", 2, "charge");
+    add_step(&dbos, "queue_head", 3, "notify");
+    dbos.sql("UPDATE operation_outputs SET started_at_epoch_ms = 1 WHERE function_name = 'notify'");
+    dbos.run("reconcile hung").says("side by side");
+    dbos.operate(0, &format!("{APPLIED} --step notify --result 1 --then pause"));
+    assert_eq!(in_dbos(&dbos, "hung"), "CANCELLED");
+    dbos.operate(0, &format!("{APPLIED} --step charge --result 1"));
+    assert_eq!(steps(&dbos, "hung"), "1 fetch, 2 charge, 3 notify");
+    assert_eq!(in_dbos(&dbos, "hung"), "ENQUEUED");
+}
+
+#[test]
+fn the_dialog_asks_for_the_step_and_its_result() {
+    let dbos = revoked();
+    add_step(&dbos, "queue_head", 2, "charge");
+    let mut terminal = Terminal::run(dbos.command("reconcile hung --reason drill"));
+    terminal.wait_for("Did it happen?");
+    // The first name is refused, and Enter then takes the one that is proposed.
+    assert_eq!(terminal.answer_and_read("a\n\nship\n1\n\n81\ny\n", "nothing is left"), Some(0));
+    assert_eq!(steps(&dbos, "hung"), "1 fetch, 2 charge");
+}
+
+#[test]
+fn a_step_that_raised_an_error_is_replaced_by_its_result() {
+    let dbos = dbos();
+    dbos.operate(0, "reconcile failed --outcome applied --step call_api --result 1");
+    assert_eq!(dbos.value("SELECT output FROM operation_outputs WHERE workflow_uuid = 'failed' AND function_id = 2"), "1");
+    dbos.operate(6, "reconcile finished --outcome applied --step fetch --result 1");
+}
+
+#[test]
+fn a_run_of_a_replaced_version_says_how_to_move_it() {
+    let dbos = dbos();
+    dbos.sql(
+        "CREATE TABLE application_versions (version_name, version_timestamp);
+         INSERT INTO application_versions VALUES ('killed', 1), ('main', 2)",
+    );
+    let requeued = |run| dbos.operate(0, &format!("lease revoke {run} --retry-safe"));
+    assert_eq!(requeued("hung")["run"]["next"], json!([]));
+    let answer = requeued("killed");
+    assert!(answer["message"].as_str().unwrap().contains("--app-version main"), "{answer}");
+    dbos.operate(6, "resume killed --app-version mian");
+    dbos.operate(6, "resume retrying --app-version killed");
+    dbos.shell(answer["run"]["next"][0].as_str().unwrap()).exits(0);
+    assert_has(&dbos.status("killed"), json!({"app_version": "main", "next": []}));
+}
+
+#[test]
+fn an_old_sleep_ends_when_its_output_says() {
+    // 4,000,000,000 seconds as Python pickles them, and as TypeScript writes them.
+    for output in ["gASVCgAAAAAAAABHQe3NZQAAAAAu", "4000000000000"] {
+        let dbos = dbos();
+        dbos.sql(&format!(
+            "ALTER TABLE operation_outputs DROP serialization;
+             UPDATE operation_outputs SET output = '{output}', completed_at_epoch_ms = started_at_epoch_ms WHERE function_name = 'DBOS.sleep'"
+        ));
+        let run = dbos.status("sleeping");
+        assert!(
+            run["verdict"] == "ok" && run["wakes_at"].as_str().unwrap().starts_with("2096"),
+            "{run}"
+        );
+        assert_eq!(dbos.status("received")["verdict"], "stalled");
+    }
+}
