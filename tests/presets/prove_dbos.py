@@ -14,7 +14,16 @@ import time
 
 from dbos import DBOS, DBOSClient
 from dbos_shop import Shop, killed_between_charging_and_shipping
-from proof import FIXTURES, Case, Operator, Scene, kill, link_node_modules, prove, wait_until
+from proof import (
+    FIXTURES,
+    Case,
+    Operator,
+    Scene,
+    kill,
+    link_node_modules,
+    prove,
+    wait_until,
+)
 
 STATES = {"PENDING": "EXECUTING", "ENQUEUED": "QUEUED", "SUCCESS": "SUCCEEDED", "ERROR": "FAILED"}
 VERDICTS = {
