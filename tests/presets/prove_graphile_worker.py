@@ -10,7 +10,16 @@ import json
 import shutil
 import time
 
-from proof import FIXTURES, REQUEUE, Case, Operator, Scene, kill, link_node_modules, prove
+from proof import (
+    FIXTURES,
+    REQUEUE,
+    Case,
+    Operator,
+    Scene,
+    kill,
+    link_node_modules,
+    prove,
+)
 
 SCHEMA = '"Background"'
 

@@ -5,6 +5,7 @@ mod dbos;
 mod job_queues;
 mod mastra;
 mod prefect;
+mod vercel_workflow;
 
 use chrono::DateTime;
 use regex::{Captures, Regex};
