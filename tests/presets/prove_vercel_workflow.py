@@ -36,7 +36,9 @@ def awkward_runs(stage: Scene) -> None:
     assert "the hook refund-asking" in operator.paste(f"runwatch status --config read.toml {ids['asking']}")
     assert "card declined" in operator.status(ids["failed"])["failure"]
 
-    operator.paste(operator.advice(ids["hung"]))
+    advice = operator.advice(ids["hung"])
+    operator.paste(advice)
+    assert operator.shell(advice).returncode != 0, "a command that cancels nothing says so"
     operator.write("cancel", ids["unread"])
     statuses = [app.call("status", ids[story]) for story in ["hung", "unread", "answered"]]
     assert statuses == ["cancelled", "cancelled", "running"], statuses
