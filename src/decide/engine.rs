@@ -3,6 +3,7 @@
 //! The command is first decided as for any run. The resulting state selects the engine's operation, and every other
 //! change goes to the ledger.
 
+pub mod consequence;
 pub mod overlay;
 pub mod request;
 pub mod steps;

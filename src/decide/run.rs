@@ -17,7 +17,6 @@ pub mod output;
 pub mod owner;
 pub mod progress;
 pub mod proof;
-pub mod readable;
 pub mod reason;
 pub mod repeats;
 pub mod report;

@@ -180,6 +180,7 @@ impl<'a> Batch<'a> {
             deliver(store, &Command::Operator(operator, act.clone()))
         });
         let sent = outcome.as_ref().ok().and_then(|(_, answer)| answer.sent.clone());
+        let consequence = outcome.as_ref().ok().and_then(|(_, answer)| answer.consequence.clone());
         let (result, message, error, run) = match outcome {
             Ok((outcome, answer)) => (outcome, answer.message, None, Some(answer.run)),
             Err(error) => (BulkOutcome::Failed, error.message.clone(), Some(error), None),
@@ -189,7 +190,18 @@ impl<'a> Batch<'a> {
             self.stores.insert(target.source.clone(), Err(error.clone()));
         }
         let (source, run_id, fence) = (target.source.clone(), target.id.clone(), target.fence);
-        BulkResult { source, run_id, fence, result, message, error, probed: None, sent, run }
+        BulkResult {
+            source,
+            run_id,
+            fence,
+            result,
+            message,
+            error,
+            probed: None,
+            sent,
+            consequence,
+            run,
+        }
     }
 
     fn store(&mut self, name: &SourceName) -> Result<&Store> {

@@ -11,6 +11,7 @@ use self::locked::within;
 pub use self::locked::{LockedRun, WriteStop, Writer};
 use super::ledger;
 use super::read::{locate, usual};
+use crate::decide::engine::consequence;
 use crate::model::*;
 use crate::store::Store;
 
@@ -93,7 +94,10 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
                 writer.answer(decision.answer.map_err(WriteStop::Refused)?, &decision.after, now);
             let sent = engine::request(tx, &run, &decision.after, command)?;
             let (before, would_change) = (writer.report(&run.facts, now), answer.changed);
-            let answer = WriteAnswer { changed: false, dry_run: true, sent, ..answer };
+            let consequence = tx.engine_title().filter(|_| would_change).and_then(|title| {
+                consequence::describe(&title, &run.facts, &decision.after, command, sent.as_ref())
+            });
+            let answer = WriteAnswer { changed: false, dry_run: true, sent, consequence, ..answer };
             Ok(Preview { before, would_change, answer })
         })
     });

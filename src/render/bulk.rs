@@ -22,6 +22,9 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
     for result in answer.results.iter().filter(|it| !is_source_refusal(it)) {
         screen.line(Tone::Strong, &name(result, answer));
         outcome(screen, result);
+        if let (Some(sent), BulkOutcome::WouldChange) = (&result.sent, result.result) {
+            run::engine_request(screen, sent);
+        }
     }
     totals(screen, answer);
     let runs = answer.results.iter().filter_map(|result| result.run.as_ref());
@@ -77,9 +80,6 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
         BulkOutcome::Failed => (Tone::Bad, "FAILED: "),
     };
     screen.indented(tone, &format!("{lead}{}", result.message));
-    if let (Some(sent), BulkOutcome::WouldChange) = (&result.sent, result.result) {
-        run::engine_request(screen, sent, true);
-    }
     if let Some(hint) = result.error.as_ref().and_then(|error| error.hint.as_ref()) {
         screen.indented(Tone::Quiet, hint);
     }
@@ -99,6 +99,12 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     let parts: Vec<_> = counts.map(|(count, what)| format!("{count} {what}")).collect();
     let text = if parts.is_empty() { "nothing matches".to_owned() } else { parts.join(", ") };
     screen.gap();
+    let consequences =
+        occurrences(answer.results.iter().filter_map(|result| result.consequence.as_ref()));
+    for (consequence, count) in consequences {
+        let runs = if count == 1 { "1 run".to_owned() } else { format!("each of {count} runs") };
+        screen.line(Tone::Warning, &format!("For {runs}: {consequence}"));
+    }
     screen.caveats(&answer.read_status);
     let runs = answer.results.iter().filter_map(|result| result.run.as_ref());
     let retried = |run: &RunReport| run.retried_as.as_ref().map(|_| "with a successor".to_owned());

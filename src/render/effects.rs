@@ -64,7 +64,10 @@ fn description(screen: &mut Screen, effect: &EffectReport, now: Time) {
         let text = format!("{number}; what was found of an earlier try says nothing of this one");
         screen.field("try", Tone::Warning, &text);
     }
-    let detail = effect.detail.as_ref().map(|it| excerpt(it.as_json(), DETAIL_CHARACTERS));
+    let detail = effect
+        .detail
+        .as_ref()
+        .map(|it| value::standalone(&readable(it.as_json()), DETAIL_CHARACTERS));
     screen.data("detail", Tone::Plain, detail);
     doing(screen, effect, now);
     screen.field_if("process", Tone::Plain, effect.process.as_ref().map(run::process));

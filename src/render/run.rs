@@ -258,8 +258,11 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     screen.line(Tone::Strong, &format!("{lead}{}: {}", run.name(), answer.message));
     let when = if answer.dry_run { "then" } else { "now" };
     screen.line(run.verdict.into(), &format!("{when} {}", run.summary));
-    if let Some(sent) = &answer.sent {
-        engine_request(screen, sent, answer.dry_run);
+    if let Some(consequence) = &answer.consequence {
+        screen.line(Tone::Warning, consequence);
+    }
+    if let Some(sent) = answer.sent.as_ref().filter(|_| answer.dry_run) {
+        engine_request(screen, sent);
     }
     if !answer.dry_run && matches!(run.verdict, Verdict::NeedsReconcile | Verdict::Queued) {
         screen.advice("Next", run.caution.as_deref(), &run.next);
@@ -272,14 +275,12 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
     screen.field("now", before.verdict.into(), &before.summary);
     screen.field_if("fence", Tone::Plain, before.fence);
     screen.field("if yes", Tone::Strong, &answer.message);
-    if let Some(sent) = &answer.sent {
-        engine_request(screen, sent, true);
-    }
+    screen.field_if("", Tone::Warning, answer.consequence.as_ref());
 }
 
-/// Prints what is sent to an engine. Its line breaks are kept, since one may end an SQL comment.
-pub fn engine_request(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool) {
-    let mut label = if is_ahead { "sends" } else { "sent" };
+/// Prints what a dry run would send to an engine. Its line breaks are kept, since one may end an SQL comment.
+pub fn engine_request(screen: &mut Screen, sent: &EngineRequest) {
+    let mut label = "sends";
     for line in sent
         .before
         .iter()
@@ -296,8 +297,5 @@ pub fn engine_request(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool)
         values.map(|(name, value)| format!("{name} = {}", quoted(value))).collect();
     if !values.is_empty() {
         screen.field("with", Tone::Plain, &values.join(", "));
-    }
-    if sent.command.is_some() {
-        screen.field("gap", Tone::Warning, "the fence is checked just before the command, which holds no lock; the run could move in between");
     }
 }

@@ -22,10 +22,16 @@ pub fn ended_calls(
 ) {
     let is_boundary = |call: &&RecordedCall| call.seq == boundary.map(|boundary| boundary.seq);
     let recorded = work.boundary_call.as_ref().filter(is_boundary);
+    // An engine's event for a success holds nothing but its number.
+    let is_engines_end =
+        |it: &&Boundary| work.engine.is_some() && it.kind == Some(Kind::RunSucceeded.to_string());
     let detail = || {
-        let detail = boundary?.detail.as_ref().filter(|detail| detail.as_json() != "{}")?;
-        Some(value::standalone(detail, most))
-            .filter(|_| work.engine.is_none() || work.last_call.is_none())
+        let detail = boundary
+            .filter(|it| !is_engines_end(it))?
+            .detail
+            .as_ref()
+            .filter(|it| it.as_json() != "{}")?;
+        Some(value::standalone(&readable(detail.as_json()), most))
     };
     screen.data("", Tone::Quiet, recorded.map(|call| value::call(call, most)).or_else(detail));
     let last = work.last_call.as_ref().filter(|call| !is_boundary(call));

@@ -18,6 +18,7 @@ mod presets;
 mod procrastinate;
 mod recovery;
 mod retry;
+mod work;
 
 use std::path::{Path, PathBuf};
 

@@ -254,7 +254,7 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
         (None, _, Some(since)) => {
             format!("worker {owner} has sent no beat in {}", now.since(since))
         }
-        (None, _, None) => format!("no beats are kept for worker {owner}"),
+        (None, _, None) => format!("no heartbeats are kept for worker {owner}"),
     }
 }
 

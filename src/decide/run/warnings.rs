@@ -15,6 +15,8 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if row_leads(facts) && !facts.keeps.log && (facts.is_leased() || !is_undated) {
         let text = if is_undated {
             "no steps are recorded, so a slow run cannot be told from a stuck one"
+        } else if facts.engine.is_some() {
+            "no steps are recorded, so the run's own time of progress is taken on trust"
         } else {
             "the owner keeps no run_progress log, so progress_at is taken on trust"
         };

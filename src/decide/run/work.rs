@@ -1,7 +1,6 @@
 //! Works out what a run was doing, for the screens that show one run: `status RUN` and `reconcile`.
 
 use super::last_failure::may_report_failure;
-use super::readable::readable;
 use super::{fingerprint, log, progress};
 use crate::model::*;
 

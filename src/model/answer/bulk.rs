@@ -35,6 +35,9 @@ pub struct BulkResult {
     /// The statement or command that was sent to the engine, or that a dry run would send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<EngineRequest>,
+    /// In a preview: what the write will do in the run's engine, in words.
+    #[serde(skip)]
+    pub consequence: Option<String>,
     /// The run after the write, or as a dry run would leave it. Null after a failure.
     pub run: Option<RunReport>,
 }

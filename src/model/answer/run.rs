@@ -344,6 +344,9 @@ pub struct WriteAnswer {
     /// The statement or command that was sent to the engine, or that a dry run would send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<EngineRequest>,
+    /// In a preview: what the write will do in the run's engine, in words.
+    #[serde(skip)]
+    pub consequence: Option<String>,
 }
 
 /// The answer of `worker claim`: the run that the worker now holds, its token and payload, and what it needs to resume.

@@ -258,7 +258,17 @@ impl<'w> Writer<'w> {
     pub(super) fn answer(&self, answer: CommandReply, after: &Facts, now: Time) -> WriteAnswer {
         let CommandReply { changed, skip, result, begun, message } = answer;
         let run = self.report(after, now);
-        WriteAnswer { changed, dry_run: false, message, run, skip, result, begun, sent: None }
+        WriteAnswer {
+            changed,
+            dry_run: false,
+            message,
+            run,
+            skip,
+            result,
+            begun,
+            sent: None,
+            consequence: None,
+        }
     }
 }
 

@@ -109,7 +109,7 @@ fn a_workflow_that_outlives_many_restarts_is_not_churning() {
 fn labels_and_errors_are_shown_beside_bare_ids() {
     let Some(boss) = EngineFixture::of("pg-boss").map(EngineFixture::stop_clock) else { return };
     let run = boss.status(boss.run_that("| churning |"));
-    assert_eq!(run["last_error"], "429 rate limited");
+    assert_eq!(run["last_error"], "Error: 429 rate limited");
     let name = format!("{} ({})", run["run_id"].as_str().unwrap(), run["label"].as_str().unwrap());
     for line in [
         "status",

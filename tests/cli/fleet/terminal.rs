@@ -167,3 +167,30 @@ fn an_id_prefix_is_accepted_only_on_a_terminal() {
     }
     world.run("status 7f3a9").exits(5);
 }
+
+#[test]
+fn a_prompt_says_in_words_what_an_engine_will_do_and_only_a_dry_run_shows_the_statement() {
+    let world = World::new();
+    world
+        .sqlite()
+        .execute_batch("CREATE TABLE jobs AS SELECT 'a' id, 'running' state, '2026-08-01' at")
+        .unwrap();
+    let mapping = r#"[sources.app]
+        db = "~/runs.db"
+        title = "Shop"
+        runs = "SELECT id AS run_id, state, at || ' 00:00:00' AS leased_at FROM jobs"
+        actions.old_worker = "The step in flight still acts."
+        actions.cancel = "UPDATE jobs SET state = 'canceled' WHERE id = :run_id""#;
+    world.write(".config/runwatch/config.toml", mapping);
+    let words = "This cancels the run in Shop. The step in flight still acts.";
+    for runs in ["a", "--verdict stalled"] {
+        let mut terminal = Terminal::run(&world, &format!("cancel {runs} --reason drill"));
+        let prompt = terminal.shows("Go ahead?");
+        assert!(prompt.contains(words) && !prompt.contains("UPDATE"), "{prompt}");
+        world
+            .run(&format!("cancel {runs} --reason drill --dry-run"))
+            .says(words)
+            .says("UPDATE jobs");
+    }
+    assert!(!world.run("cancel a --reason drill --yes").exits(0).stdout.contains("UPDATE"));
+}

@@ -1,6 +1,10 @@
 //! Makes a run's data fit to show: without secrets or a serialiser's bookkeeping, and of a bounded size.
 
-use crate::model::*;
+use super::{
+    ARGUMENTS_MEMBER, CLASS_MEMBER, Detail, MASK, NAME_BYTES, counted, each_json_member, excerpt,
+    is_secret_member, json_member, json_members, json_quoted, json_string, placeholder, prefixed,
+    redact,
+};
 
 /// A value of up to this many bytes is shown whole.
 const SHOWN_BYTES: usize = 64 * 1024;
