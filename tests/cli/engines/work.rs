@@ -85,7 +85,8 @@ fn a_question_is_shown_only_while_the_run_waits() {
 #[test]
 fn the_work_reaches_no_list_no_notification_and_no_audit_row() {
     let world = shop();
-    world.run("watch --once --notify 'cat >> notices'");
+    configure(&world, &format!("{MAPPING}[watch]\nnotify = 'cat >> notices'"));
+    world.run("watch --once");
     world.operate(0, "lease revoke order");
     let ledger = String::from_utf8_lossy(&std::fs::read(world.path("runs.db.runwatch")).unwrap())
         .into_owned();
@@ -149,7 +150,7 @@ fn large_results_are_repeats_if_only_their_noise_differs() {
 fn an_own_run_shows_its_payload_and_the_step_that_was_cut_off() {
     let world = World::initialised();
     world.ok(r#"enqueue pay --payload '{"order": "A-17", "password": "hunter2"}'"#);
-    let token = world.claim("pay", "w1", "--phase executing");
+    let token = world.claim("pay", "w1", "");
     world.ok(&format!("worker step pay --token {token} --tool charge"));
     let input = r#"input      order="A-17", password="***""#;
     assert_shows(&screen(&world, "status pay"), &[input, "doing      charge"]);
