@@ -95,14 +95,20 @@ impl Limits {
         let mut members = json_members(json);
         let left_out =
             if json.starts_with('[') { members.len().saturating_sub(self.items) } else { 0 };
-        members.truncate(members.len() - left_out);
+        // Both ends are kept, since a conversation has its newest message last.
+        let gap = self.items.min(members.len()) / 2;
+        members.drain(gap..gap + left_out);
         let written = members.into_iter().map(|(name, value)| match name.as_deref() {
             None => self.literal(value),
             Some(CLASS_MEMBER) => String::new(),
             Some(ARGUMENTS_MEMBER) if value.starts_with('[') => self.members(value, ""),
             Some(name) => format!("{name}{sign}{}", self.literal(value)),
         });
-        joined(written.chain((left_out > 0).then(|| format!("and {left_out} more"))))
+        let mut written: Vec<_> = written.collect();
+        if left_out > 0 {
+            written.insert(gap, format!("<{left_out} more>"));
+        }
+        joined(written.into_iter())
     }
 }
 
