@@ -184,7 +184,7 @@ fn a_prompt_says_in_words_what_an_engine_will_do_and_only_a_dry_run_shows_the_st
     world.write(".config/runwatch/config.toml", mapping);
     let words = "This cancels the run in Shop. The step in flight still acts.";
     for runs in ["a", "--verdict stalled"] {
-        let mut terminal = Terminal::run(&world, &format!("cancel {runs} --reason drill"));
+        let terminal = Terminal::run(&world, &format!("cancel {runs} --reason drill"));
         let prompt = terminal.shows("Go ahead?");
         assert!(prompt.contains(words) && !prompt.contains("UPDATE"), "{prompt}");
         world
