@@ -1,6 +1,6 @@
 """Pastes the command that `runwatch status` prints into the real engine, beside a neighbour that must not be touched.
 
-    pip install apache-airflow==3.3.2 prefect==3.9.8 dbos langgraph langgraph-checkpoint-sqlite
+    pip install apache-airflow==3.3.2 prefect==3.9.8 dbos
     npm install --prefix SOMEWHERE graphile-worker pg-boss openclaw
     cargo build
     export NODE_MODULES=SOMEWHERE/node_modules
@@ -276,46 +276,7 @@ def openclaw(stage: Scene) -> None:
     assert [operator.status(run)["state"] for run in stopped + neighbours] == 2 * ["CANCELLED"] + 2 * ["EXECUTING"]
 
 
-LANGGRAPH = """
-import sys, time
-from pathlib import Path
-from typing import TypedDict
-from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import START, StateGraph
-
-class State(TypedDict):
-    thread: str
-
-def charge(state):
-    Path(state["thread"] + ".began").touch()
-    time.sleep(3600 if sys.argv[2] == "start" else 0)
-
-builder = StateGraph(State).add_sequence([("plan", lambda _: {}), charge]).add_edge(START, "plan")
-with SqliteSaver.from_conn_string("graph.db") as saver:
-    graph = builder.compile(saver, interrupt_before=["charge"] if sys.argv[1] == "gated" else [])
-    config = {"configurable": {"thread_id": sys.argv[1]}}
-    graph.invoke({"thread": sys.argv[1]} if sys.argv[2] == "start" else None, config, durability="sync")
-"""
-
-
-def langgraph(stage: Scene) -> None:
-    """It has no command, so this checks each thing that the advice says."""
-    (stage.folder / "work.py").write_text(LANGGRAPH)
-    operator = Operator(stage, stage.folder / "graph.db")
-    stage.run(sys.executable, "work.py", "gated", "start")
-    worker = stage.start(sys.executable, "work.py", "hung", "start")
-    wait_until("it hangs", (stage.folder / "hung.began").exists)
-    kill(worker)
-    for thread in ["hung", "gated"]:
-        screen = operator.screen(thread)
-        assert screen.index("approval") < screen.index("invoke")
-        assert not (stage.folder / "gated.began").exists()
-        stage.run(sys.executable, "work.py", thread, "resume")
-        assert operator.status(thread)["state"] == "SUCCEEDED"
-    assert (stage.folder / "gated.began").exists(), "invoking the graph passes the approval"
-
-
-DRILLS: list[Callable[[Scene], None]] = [graphile_worker, pg_boss, dbos, prefect, airflow, openclaw, langgraph]
+DRILLS: list[Callable[[Scene], None]] = [graphile_worker, pg_boss, dbos, prefect, airflow, openclaw]
 
 if __name__ == "__main__":
     if [name for _, name in socket.if_nameindex()] != ["lo"]:

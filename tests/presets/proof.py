@@ -56,8 +56,15 @@ class Operator:
         return done.stdout
 
     def status(self, run: object) -> dict[str, Any]:
-        answer = self.stage.run("runwatch", "status", "--config", "read.toml", "--json", "--", run)
-        return dict(json.loads(answer)["run"])
+        return dict(self.read("--", str(run))["run"])
+
+    def read(self, *arguments: str) -> dict[str, Any]:
+        """The answer of `status`. An unreadable run makes it exit 3, and is a case to compare like any other."""
+        command = ["runwatch", "status", "--config", "read.toml", "--json", *arguments]
+        done = subprocess.run(command, cwd=self.stage.folder, env=self.stage.env, capture_output=True, check=False)
+        answer = dict(json.loads(done.stdout))
+        assert answer.get("run") or answer.get("runs") or done.returncode == 0, answer
+        return answer
 
     def compare(self, cases: Iterable[Case]) -> None:
         """Fails unless runwatch gives each case's state and verdict, and lists no other live run."""
@@ -67,7 +74,7 @@ class Operator:
             agrees = [seen["state"], seen["verdict"]] == truth
             print(f"{'agrees' if agrees else 'WRONG '} {story}: {truth}; runwatch says {seen['summary']}", flush=True)
             wrong += [] if agrees else [f"{story}: {seen['state']} and {seen['verdict']}"]
-        board = json.loads(self.stage.run("runwatch", "status", "--config", "read.toml", "--json"))
+        board = self.read()
         unknown = {run["run_id"] for run in board["runs"]} - {str(case.run_id) for case in cases}
         assert cases and not wrong and not unknown, (wrong, unknown)
 
