@@ -20,7 +20,7 @@ const DBOS: &[Rows] = &[
     ("operation_outputs", "workflow_uuid = ROLE", &[("workflow_uuid", "TAG")]),
 ];
 const MASTRA: &[Rows] = &[("mastra_workflow_snapshot", "run_id = ROLE", &[("run_id", "TAG")])];
-const ENGINES: [(&str, &str, &[Rows]); 12] = [
+const ENGINES: [(&str, &str, &[Rows]); 13] = [
     ("dbos-sqlite", "", DBOS),
     (
         "openclaw",
@@ -57,6 +57,14 @@ const ENGINES: [(&str, &str, &[Rows]); 12] = [
         &[
             ("checkpoints", "thread_id = ROLE", &[("thread_id", "TAG")]),
             ("writes", "thread_id = ROLE", &[("thread_id", "TAG")]),
+        ],
+    ),
+    (
+        "google-adk-sqlite",
+        "",
+        &[
+            ("sessions", "'shop/ann/' || id = ROLE", &[("id", "TAG")]),
+            ("events", "'shop/ann/' || session_id = ROLE", &[("session_id", "TAG")]),
         ],
     ),
     ("dbos-postgres", "dbos", DBOS),
@@ -224,8 +232,9 @@ pub fn engines(bench: &Bench) {
         }
         engine.copy(rows, engine.run(&["| stalled |"]), 1000, LIVE);
         let before = engine.median();
-        // No index tells a finished thread, so a tenth shows the cost.
-        let count = if name.starts_with("langgraph") { FINISHED / 10 } else { FINISHED };
+        // No index tells a finished thread or session, so a tenth shows the cost.
+        let is_scanned = name.starts_with("langgraph") || name.starts_with("google-adk");
+        let count = if is_scanned { FINISHED / 10 } else { FINISHED };
         engine.copy(rows, engine.run(&["finished", "| done |"]), 100_000, count);
         row(
             &format!("`stalled` on {name}, {count} finished"),

@@ -31,7 +31,7 @@ STILL_ASKING = ["answered_twice_hung+aes", "entrypoint_by_id_hung+aes"]
 
 
 def state_by_api(snapshot: Any) -> str:
-    asking = [task for task in snapshot.tasks if task.interrupts and task.result is None]
+    asking = [task for task in snapshot.tasks if task.interrupts and not task.result]
     if any(task.error for task in snapshot.tasks):
         return "FAILED"
     return "BLOCKED" if asking else "EXECUTING" if snapshot.tasks else "SUCCEEDED"
