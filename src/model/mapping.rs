@@ -38,6 +38,9 @@ pub struct Mapping {
     /// The results of the `version` query for which the preset has been tested.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub proved: Vec<String>,
+    /// The doubts that `map` had about its draft. Reads are incomplete until a person has deleted them all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unresolved: Vec<String>,
     pub deletes_finished: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore_paths: Vec<String>,
@@ -117,6 +120,7 @@ impl Mapping {
         self.title = own.title.or(self.title);
         self.deletes_finished = own.deletes_finished.or(self.deletes_finished);
         self.ignore_paths.extend(own.ignore_paths);
+        self.unresolved.extend(own.unresolved);
         self.define.extend(own.define);
         self.proved.extend(own.proved);
         self.identity = own.identity;

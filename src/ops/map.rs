@@ -1,10 +1,13 @@
 //! `map`: the configuration by which a database is read, or a draft of one.
 
-use crate::decide::guess_mapping;
+use crate::decide::guess_mapping::{self, Draft};
 use crate::host::home::absolute;
 use crate::model::*;
 use crate::render;
 use crate::store::explore::Explorer;
+
+/// How many of the likeliest tables have their states read from all rows, to find those with working runs.
+const COMPARED_TABLES: usize = 8;
 
 /// With `table`, drafts a mapping for that table even if the database matches a preset.
 pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAnswer> {
@@ -31,7 +34,8 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
         }
     }
     let configuration = render::mapping::configuration(&proposals);
-    Ok(MapAnswer { source: source.name.clone(), is_draft, configuration })
+    let unresolved = proposals.iter().flat_map(MappingProposal::unresolved).collect();
+    Ok(MapAnswer { source: source.name.clone(), is_draft, unresolved, configuration })
 }
 
 /// The ways to read the database that need no guess: `agent_runs`, presets, or its configuration.
@@ -65,22 +69,22 @@ fn known(explorer: &Explorer, source: &Source) -> Result<Vec<MappingProposal>> {
 
 /// Guesses a mapping for the table `wanted`, or else for the table most likely to hold runs.
 fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<MappingProposal> {
-    let tables = explorer.catalog()?;
-    let candidates = guess_mapping::candidates(&tables, wanted)?;
-    let (table, others) = (candidates[0], &candidates[1..]);
-    let states = guess_mapping::state_column(table)
-        .map(|column| explorer.values(table, column))
-        .transpose()?;
-    let mut proposal = guess_mapping::propose(table, &states.unwrap_or_default(), &tables);
-    let name = &table.name;
-    let warning =
-        format!("A DRAFT, from the table {name}. Check each guess before you trust a verdict.");
-    proposal.comments.insert(0, warning);
-    let others: Vec<_> = others.iter().take(5).map(|table| table.name.as_str()).collect();
-    if !others.is_empty() {
-        let others = others.join(" or ");
-        let comment = format!("The runs may be in {others} instead; choose with --table.");
-        proposal.comments.push(comment);
+    let mut tables = explorer.catalog()?;
+    tables.iter_mut().for_each(guess_mapping::expose_json_state);
+    for position in guess_mapping::candidates(&tables, wanted)?.into_iter().take(COMPARED_TABLES) {
+        if let Some(column) = guess_mapping::state_column(&tables[position]) {
+            explorer.read_states(&mut tables[position], column)?;
+        }
     }
-    Ok(proposal)
+    let candidates = guess_mapping::candidates(&tables, wanted)?;
+    let survey = guess_mapping::survey(&tables[candidates[0]]);
+    explorer.survey(&mut tables[candidates[0]], &survey)?;
+    let candidates: Vec<_> = candidates.iter().map(|position| &tables[*position]).collect();
+    let draft = Draft::new(candidates[0], &tables);
+    let (state, tests) = draft.tests();
+    let counts = explorer
+        .try_queries(draft.mapping())
+        .and_then(|()| explorer.count_states(candidates[0], state, &tests));
+    let others = wanted.is_none().then_some(&candidates[1..]);
+    Ok(guess_mapping::propose(draft, counts, others, explorer.now()?))
 }

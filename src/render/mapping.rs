@@ -24,8 +24,9 @@ fn source(MappingProposal { name, comments, mapping, guessed_states }: &MappingP
             text += &format!("# {line}\n");
         }
     }
-    text += &toml::to_string(&BTreeMap::from([("sources", BTreeMap::from([(name, mapping)]))]))
-        .unwrap_or_default();
+    text +=
+        &toml::to_string_pretty(&BTreeMap::from([("sources", BTreeMap::from([(name, mapping)]))]))
+            .unwrap_or_default();
     if !guessed_states.is_empty() {
         text += &format!("\n[sources.{}.states]\n", key(name));
     }

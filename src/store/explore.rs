@@ -4,21 +4,26 @@ use super::connect::connect;
 use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE};
 use super::schema::columns::{ColumnNeed, RUN_COLUMNS, RUNS};
-use super::schema::{embedded, engines, template};
+use super::schema::{embedded, engines, mapped, states, template};
 use super::sql_text::{listed, quoted};
 use crate::model::*;
 
 const SAMPLED_ROWS: usize = 200;
 const MOST_VALUES: usize = 50;
-const VALUE_CHARACTERS: usize = 60;
+const VALUE_CHARACTERS: usize = 200;
 
 const SQLITE_COLUMNS: &str = "SELECT t.name, NULL, c.name, NULL, lower(c.type), \
-    c.pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_table_info(t.name) WHERE pk > 1), \
+    c.pk > 0, (c.pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_table_info(t.name) WHERE pk > 1)) \
+    OR EXISTS (SELECT 1 FROM pragma_index_list(t.name) i WHERE i.\"unique\" AND NOT i.partial \
+        AND (SELECT group_concat(coalesce(name, '')) FROM pragma_index_info(i.name)) = c.name), \
+    c.\"notnull\", c.dflt_value IS NOT NULL, \
     (SELECT f.\"table\" FROM pragma_foreign_key_list(t.name) f WHERE f.\"from\" = c.name) \
     FROM sqlite_master t, pragma_table_info(t.name) c \
     WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL%' AND substr(t.name, 1, 7) != 'sqlite_' AND substr(t.name, 1, 4) != '_cf_' ORDER BY t.name, c.cid";
 const POSTGRES_COLUMNS: &str = "SELECT t.relname, CAST(t.oid AS regclass), a.attname, quote_ident(a.attname), format_type(a.atttypid, NULL), \
-    (SELECT 1 FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND conkey = ARRAY[a.attnum]), \
+    (SELECT 1 FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND a.attnum = ANY (conkey)), \
+    (SELECT min(1) FROM pg_index WHERE indrelid = t.oid AND indisunique AND indpred IS NULL AND indnatts = 1 AND indkey[0] = a.attnum), \
+    CAST(a.attnotnull AS INTEGER), CAST(a.atthasdef AS INTEGER), \
     (SELECT min(o.relname) FROM pg_constraint k JOIN pg_class o ON o.oid = k.confrelid WHERE k.conrelid = t.oid AND k.conkey = ARRAY[a.attnum]) \
     FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace JOIN pg_attribute a ON a.attrelid = t.oid \
     WHERE t.relkind IN ('r', 'p') AND NOT t.relispartition AND n.nspname !~ '^(pg_|information_schema$)' AND a.attnum > 0 AND NOT a.attisdropped \
@@ -63,25 +68,36 @@ impl Explorer {
     /// Each table that can be read, with the values of a few rows.
     pub fn catalog(&self) -> Result<Vec<CatalogTable>> {
         let mut tables: Vec<CatalogTable> = Vec::new();
-        let sql =
-            if self.driver.dialect().is_postgres() { POSTGRES_COLUMNS } else { SQLITE_COLUMNS };
+        let is_postgres = self.driver.dialect().is_postgres();
+        let sql = if is_postgres { POSTGRES_COLUMNS } else { SQLITE_COLUMNS };
         self.read(|driver| {
-            driver.all(sql, &[], |[table, table_sql, name, sql, declared, is_key, references]| {
+            driver.all(sql, &[], |cells: &[Value; 10]| {
+                let [table, table_sql, name, sql, declared, flags @ .., references] = cells;
+                let [is_in_primary_key, is_unique, is_required, has_default] =
+                    flags.each_ref().map(Value::is_true);
                 let identifier = |sql: &Value, name: &Value| {
                     sql.name(String::from).unwrap_or_else(|| quoted(&name.string()))
                 };
                 let table_sql = identifier(table_sql, table);
                 if tables.last().is_none_or(|last| last.sql != table_sql) {
                     let name = table.string();
-                    tables.push(CatalogTable { name, sql: table_sql, columns: Vec::new() });
+                    tables.push(CatalogTable {
+                        name,
+                        sql: table_sql,
+                        is_postgres,
+                        ..CatalogTable::default()
+                    });
                 }
                 let column = CatalogColumn {
                     name: name.string(),
                     sql: identifier(sql, name),
                     declared: declared.string(),
-                    is_key: is_key.int() == Some(1),
+                    is_in_primary_key,
+                    is_unique,
+                    is_required,
+                    has_default,
                     references: references.name(String::from),
-                    values: Vec::new(),
+                    ..CatalogColumn::default()
                 };
                 if let Some(table) = tables.last_mut() {
                     table.columns.push(column);
@@ -96,29 +112,105 @@ impl Explorer {
         let sql = format!("SELECT {cells} FROM {} LIMIT {SAMPLED_ROWS}", table.sql);
         self.read(|driver| {
             driver.query(&sql, &[], &mut |row| {
-                for (column, value) in table.columns.iter_mut().zip(row) {
-                    let value = value.name(String::from).filter(|it| !column.values.contains(it));
-                    column.values.extend(value.filter(|_| column.values.len() < MOST_VALUES));
+                table.has_rows = true;
+                let cells = table.columns.iter_mut().zip(row);
+                for (column, value) in cells.filter(|(it, _)| it.values.len() < MOST_VALUES) {
+                    add_value(column, value);
                 }
                 MORE
             })
         })
     }
 
-    /// A column's distinct values in the whole table, plus the unused labels of a PostgreSQL enum.
-    pub fn values(&self, table: &CatalogTable, column: &CatalogColumn) -> Result<Vec<String>> {
-        let (table, column) = (&table.sql, &column.sql);
-        let mut sql = format!("SELECT DISTINCT {} FROM {table}", truncated(column));
-        if self.driver.dialect().is_postgres() {
-            sql += &format!(
-                " UNION SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_typeof((SELECT {column} FROM {table} LIMIT 0))"
-            );
-        }
-        sql += &format!(" ORDER BY 1 LIMIT {MOST_VALUES}");
-        let values =
-            self.read(|driver| driver.all(&sql, &[], |[value]| value.name(String::from)))?;
-        Ok(values.into_iter().flatten().collect())
+    /// Reads the distinct values of the column at `position` from all rows, and those that its declaration allows.
+    pub fn read_states(&self, table: &mut CatalogTable, position: usize) -> Result<()> {
+        let (from, column) = (&table.sql, &mut table.columns[position]);
+        let texts = |sql: &str| -> Result<Vec<String>> {
+            let values = self.driver.all(sql, &[], |[value]| value.name(String::from))?;
+            Ok(values.into_iter().flatten().collect())
+        };
+        self.read(|driver| {
+            let (value, name) = (truncated(&column.sql), &column.sql);
+            column.values = texts(&format!("SELECT DISTINCT {value} FROM {from} ORDER BY 1 LIMIT {MOST_VALUES}"))?;
+            if table.is_postgres {
+                column.allowed = texts(&format!(
+                    "SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_typeof((SELECT {name} FROM {from} LIMIT 0))"
+                ))?;
+            }
+            if column.allowed.is_empty() {
+                let known_as = if table.is_postgres { from.clone() } else { table.name.to_lowercase() };
+                column.allowed = states::allowed(&driver.rules_of(&known_as)?.checks, &column.name);
+            }
+            Ok(())
+        })
     }
+
+    /// Adds to `table` what `survey` asks for, in one pass over its rows.
+    pub fn survey(&self, table: &mut CatalogTable, Survey { ranges, ids }: &Survey) -> Result<()> {
+        let value = |at: &usize| truncated(&table.columns[*at].sql);
+        let extremes =
+            ranges.iter().flat_map(|at| ["min", "max"].map(|it| format!("{it}({})", value(at))));
+        // PostgreSQL cannot compare every type, and SQLite's `substr` ends at a zero byte.
+        let repeats = ids.iter().map(|at| {
+            format!("count(*) - count(DISTINCT CAST({} AS TEXT))", table.columns[*at].sql)
+        });
+        let sql = format!("SELECT {} FROM {}", listed(extremes.chain(repeats)), table.sql);
+        if ranges.is_empty() && ids.is_empty() {
+            return Ok(());
+        }
+        self.read(|driver| {
+            driver.query(&sql, &[], &mut |row| {
+                let mut cells = row.iter();
+                for (at, value) in ranges.iter().flat_map(|at| [at, at]).zip(&mut cells) {
+                    add_value(&mut table.columns[*at], value);
+                }
+                for (at, repeats) in ids.iter().zip(cells) {
+                    table.columns[*at].has_nulls_or_repeats = repeats.int() != Some(0);
+                }
+                MORE
+            })
+        })
+    }
+
+    /// Checks that the database accepts the queries of `mapping`.
+    pub fn try_queries(&self, mapping: &Mapping) -> Result<()> {
+        self.read(|driver| mapped::schema(driver, mapping.clone()).map(drop))
+    }
+
+    /// Groups the rows of `table` by the expression `state`, and counts in each group those that meet each of `tests`.
+    pub fn count_states(
+        &self,
+        table: &CatalogTable,
+        state: &str,
+        tests: &[&str],
+    ) -> Result<Vec<StateCount>> {
+        let counts: String =
+            tests.iter().map(|test| format!(", count(CASE WHEN {test} THEN 1 END)")).collect();
+        let (state, from) = (truncated(state), &table.sql);
+        let sql =
+            format!("SELECT {state}{counts} FROM {from} GROUP BY 1 ORDER BY 1 LIMIT {MOST_VALUES}");
+        let mut found = Vec::new();
+        self.read(|driver| {
+            driver.query(&sql, &[], &mut |row| {
+                if let [name, counts @ ..] = row {
+                    let matching = counts.iter().map(Value::count).collect();
+                    found.push(StateCount { name: name.string(), matching });
+                }
+                MORE
+            })
+        })?;
+        Ok(found)
+    }
+
+    pub fn now(&self) -> Result<Time> {
+        self.read(|driver| driver.now())
+    }
+}
+
+/// Adds a value to a column's sample, unless it is NULL or already there.
+fn add_value(column: &mut CatalogColumn, value: &Value) {
+    let value = value.text().map(String::from).filter(|it| !column.values.contains(it));
+    column.values.extend(value);
 }
 
 /// SQL for the start of a column's value, as text.

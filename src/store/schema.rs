@@ -9,7 +9,7 @@ pub mod engines;
 pub mod mapped;
 pub mod migrations;
 pub mod policy_row;
-mod states;
+pub mod states;
 pub mod table;
 pub mod template;
 pub mod trigger;

@@ -106,6 +106,11 @@ impl<'a> Tx<'a> {
         [&self.schema.notes[..], &self.schema.unknown_columns].concat()
     }
 
+    /// The doubts about a drafted mapping that nobody has dealt with.
+    pub fn unresolved(&self) -> &[String] {
+        &self.schema.mapping.unresolved
+    }
+
     pub fn deletes_finished(&self) -> bool {
         self.schema.mapping.deletes_finished == Some(true)
     }

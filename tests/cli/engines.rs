@@ -5,6 +5,7 @@ mod advice;
 mod carry_on;
 mod d1;
 mod draft;
+mod draft_checks;
 mod faults;
 mod google_adk;
 mod graphile_worker;

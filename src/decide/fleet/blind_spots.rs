@@ -38,6 +38,16 @@ pub fn note_unread_queues(view: &mut SourceView, queues: &[String]) {
     }
 }
 
+/// Makes the read incomplete for each doubt that `map` had about the source's mapping.
+pub fn note_unresolved(view: &mut SourceView, doubts: &[String]) {
+    let hint = "deal with that in the configuration, or decide that it does not apply; then delete it from `unresolved` there";
+    let error = |doubt| Error::new(Code::Unreadable, format!("its mapping is not ready: {doubt}"));
+    let mut errors = doubts.iter().map(|doubt| error(doubt).hint(hint));
+    // As a fault, the first also explains why a run was not found.
+    view.fault = view.fault.take().or_else(|| errors.next());
+    view.problems.extend(errors);
+}
+
 /// The error to report if row security may hide rows, since neither a read nor a recovery can then be trusted.
 pub fn hidden_rows(policy: &Policy, filtered: &[String]) -> Option<Error> {
     let hint = "connect as a role that sees every row; if these are all the rows that you want, set the policy trust_row_security=true";

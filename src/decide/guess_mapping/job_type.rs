@@ -1,6 +1,7 @@
 //! Guesses what tells one type of job from another, so that each type gets its own usual times.
 
-use super::names::{self, column, key, nouns, snake};
+use super::columns::{column, key, time};
+use super::names::{self, nouns, snake};
 use crate::model::*;
 
 /// SQL for the type of a run in `runs`: a column that names it, or else the definition that the run refers to.
@@ -28,10 +29,10 @@ pub fn guess(runs: &CatalogTable, all: &[CatalogTable]) -> Option<String> {
     };
     let is_link_to = |link: &CatalogColumn, noun: &str| {
         let is_named = snake(&link.name) == format!("{noun}_id");
-        !link.is_key
+        !link.is_unique
             && match target(link) {
                 // A table with a start time holds other runs, and each of those would be a type of its own.
-                Some(table) if names::time(table, names::STARTED).is_some() => false,
+                Some(table) if time(table, names::STARTED).is_some() => false,
                 Some(table) => is_named || nouns(&table.name).last().is_some_and(|it| it == noun),
                 None => is_named,
             }

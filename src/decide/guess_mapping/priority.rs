@@ -1,6 +1,7 @@
 //! Guesses a run's priority. Programs disagree on whether a high number starts first, so a bare number is left out.
 
-use super::names::{column, snake};
+use super::columns::column;
+use super::names::snake;
 use crate::model::*;
 
 /// The tables of well-known job queues in which the lowest number starts first.

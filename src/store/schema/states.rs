@@ -34,6 +34,23 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
         .collect()
 }
 
+/// The values to which a CHECK constraint among `checks` limits `column`. Empty if none does.
+pub fn allowed(checks: &str, column: &str) -> Vec<String> {
+    let name = regex::escape(column);
+    let pattern = format!(
+        r#"(?i-u)check\s*[(\s"`]+{name}["`)]*(?:::text)?\s*(?:in|=\s*any)\s*\(+(?:array\[)?([^)\]]*)"#
+    );
+    let Ok(pattern) = Regex::new(&pattern) else { return Vec::new() };
+    let whole_list = |found: regex::bytes::Captures| {
+        let after = checks.get(found.get(0)?.end()..)?.to_lowercase().replace("::text", "");
+        let after = after.trim_start_matches(|it: char| it.is_whitespace() || ")[]".contains(it));
+        let list = String::from_utf8_lossy(&found[1]);
+        let values = list.split('\'').skip(1).step_by(2).map(str::to_owned).collect();
+        (!["or ", "="].iter().any(|word| after.starts_with(word))).then_some(values)
+    };
+    pattern.captures_iter(checks.as_bytes()).find_map(whole_list).unwrap_or_default()
+}
+
 /// Whether nothing but brackets and casts stands around a list in its CHECK.
 fn is_whole_check(checks: &str, list: std::ops::Range<usize>) -> Option<bool> {
     let before = checks.get(..list.start)?.to_lowercase();
