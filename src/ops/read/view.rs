@@ -174,7 +174,8 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
     Ok(at.min(now))
 }
 
-/// Notes a standby's lag, row security and an unfinished mapping. Call it last, since it checks the tables that have been read.
+/// Notes a standby's lag, row security and an unfinished mapping. Call it last, since it checks the tables that
+/// have been read.
 fn with_blind_spots(tx: &Tx, mut view: SourceView) -> Result<SourceView> {
     blind_spots::note(&mut view, tx.standby(), &tx.filtered_tables()?);
     blind_spots::note_unresolved(&mut view, tx.unresolved());
