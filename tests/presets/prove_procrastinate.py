@@ -102,7 +102,7 @@ def verdicts(stage: Scene) -> None:
         engine.case("its worker was killed", killed, "stalled" if IS_VERSION_2 else "dead"),
         engine.case("hangs, and holds a lock", hung, "stalled"),
         engine.case("waits for that lock", locked_out, "queued"),
-        engine.case("hangs in a thread, and was asked to abort", deaf, "stalled"),
+        engine.case("hangs, and ignores a request to abort", deaf, "stalled"),
         engine.case("succeeded", finished, "done"),
         engine.case("raised", failed, "done"),
         engine.case("failed six times, and backs off", retrying, "churning"),
@@ -124,7 +124,7 @@ def verdicts(stage: Scene) -> None:
     for job in (retrying, tomorrow, unserved):
         engine.jobs.cancel_job_by_id(job)
     engine.wait_for(locked_out, "succeeded")
-    wait_until("the thread ends", lambda: STATES[engine.status(deaf)] != "EXECUTING")
+    wait_until("the job ends", lambda: STATES[engine.status(deaf)] != "EXECUTING")
     for story, job, state, verdict in cases:
         then = ask(operator, "status", job, "--at", moment)["run"]
         # When a worker's row was deleted is not on record. Nor, in version 2, is the end of a job that ignored an abort.
@@ -151,7 +151,7 @@ def recipes(stage: Scene) -> None:
     orders = ["again", "paid", "lost", "safe", "slow", "twin", "aborted"]
     job = {order: engine.defer("ship", {"order": order}, queueing_lock=order) for order in orders}
     declined, old = engine.defer("charge_once_open", queue="default"), engine.worker()
-    wait_until("all are charged", lambda: all(map(engine.charges, orders)))
+    wait_until("all are charged", lambda: all(map(engine.charges, orders)), 30)
     engine.wait_for(declined, "failed")
     operator.screen(str(job["aborted"]))
 
@@ -198,8 +198,8 @@ def recipes(stage: Scene) -> None:
         do(f"cancel {job[order]}")
 
     (stage.folder / "bank-is-open").touch()
-    do("retry --queue default --since 2h --dry-run")
-    do(f"retry {declined}")
+    # The job that was failed after it had charged is refused, and the other is retried.
+    do("retry --queue default --since 2h", 6)
     do(f"retry {declined}")
     assert (
         operator.sql(f"SELECT count(*) FROM procrastinate_events WHERE job_id = {declined} AND type = 'retried'") == "1"

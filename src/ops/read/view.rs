@@ -119,13 +119,13 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
 
 /// Why runs that were live at the past moment `at` may be missing from a view of it.
 fn missing_runs(tx: &Tx, at: Time) -> Result<Option<String>> {
-    Ok(if tx.deletes_finished() && at < tx.now()? - Span::seconds(1) {
-        Some(engine_replay::DELETED.to_owned())
-    } else if tx.has_undated_end(at)? {
-        Some(engine_replay::UNDATED_ENDS.to_owned())
+    let is_deleted = tx.deletes_finished() && at < tx.now()? - Span::seconds(1);
+    let by_source = if is_deleted {
+        Some(engine_replay::DELETED)
     } else {
-        pruned_note(tx, Some(at))
-    })
+        tx.has_undated_end(at)?.then_some(engine_replay::UNDATED_ENDS)
+    };
+    Ok(pruned_note(tx, Some(at)).or(by_source.map(str::to_owned)))
 }
 
 /// A warning if runs may have been pruned from the period that starts at `since`, or from all time.

@@ -88,7 +88,11 @@ fn state_event(event: &StateEvent) -> String {
         [event.kind.into(), state.as_str()].iter().any(|it| it.eq_ignore_ascii_case(name))
     };
     let name = event.event.as_deref().filter(|name| !adds_nothing(name));
-    parts.extend(name.map(|name| format!("logged as {}", excerpt(name, PART_CHARACTERS))));
+    let name = name.map(|name| format!("({})", excerpt(name, PART_CHARACTERS)));
+    match (parts.last_mut(), name) {
+        (Some(last), Some(name)) => *last += &format!(" {name}"),
+        (_, name) => parts.extend(name),
+    }
     let word = if event.after.state.valid() == Some(State::Queued) { "due" } else { "until" };
     parts.extend(event.wakes_at.map(|at| format!("{word} {}", at.to_second())));
     with_reason(&parts, event.reason.as_deref())

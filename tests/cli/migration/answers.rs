@@ -27,9 +27,10 @@ pub fn recorded(case: Case) -> Answers {
         answers.insert(command, json!({"exit": stored["exit"], "answer": stored["answer"]}));
     }
     if case.is_mapped() {
-        // Version 0.1 left out the runs that an operator stopped after that moment.
+        // Version 0.1 left out the runs that an operator stopped after that moment. Nor did it say that these tables
+        // have no time for a run's end, so that the four which their workers finished are missing.
         let past = answers.get_mut("status --at 2026-08-18T04:20:00Z").unwrap();
-        past["answer"] = json!({"complete": true, "fleet": {"working": 8, "claimable": 2}});
+        *past = json!({"exit": 3, "answer": {"complete": false, "fleet": {"working": 8}}});
     } else {
         give_subrun_to_retry(&mut answers);
     }
@@ -143,7 +144,13 @@ pub fn assert_kept(actual: &Answers, recorded: &Answers) {
 fn assert_no_differences(actual: &Answers, expected: &Answers, may_add: bool) {
     let mut found = Vec::new();
     for (command, expected) in expected {
-        differences(&actual[command], expected, &format!("`{command}` "), may_add, &mut found);
+        let mut actual = actual[command].clone();
+        // Version 0.1 listed none of an engine's own changes of state.
+        let events = actual.pointer_mut("/answer/events").and_then(Value::as_array_mut);
+        if let Some(events) = events.filter(|_| may_add) {
+            events.retain(|event| event["type"] != "state");
+        }
+        differences(&actual, expected, &format!("`{command}` "), may_add, &mut found);
     }
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
