@@ -130,6 +130,9 @@ impl Past<'_> {
             row.owner = change.worker.clone().or_else(|| start?.worker.clone());
             row.deadline = self.extended_until(since).into();
             facts.owner = row.owner.clone();
+            let steps = &self.record.steps[..self.step_count];
+            let has_woken = steps.last().is_some_and(|step| step.at > change.at);
+            reported.wakes_at = change.wakes_at.filter(|_| !has_woken);
         } else if change.state.valid() == Some(State::Queued) {
             row.not_before = change.wakes_at.max(entered).into();
         } else {

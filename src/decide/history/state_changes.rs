@@ -41,8 +41,15 @@ pub fn of(today: &Facts, record: &EngineRecord, policy: &Policy) -> Vec<StateCha
         if is_recorded { from_changes(today, record) } else { from_row(today, record, policy) };
     evidence.sort_by_key(|it| it.change.at);
     add_ledger(&mut evidence, today, record);
-    let mut sequence =
-        Sequence { today, is_recorded, changes: Vec::new(), known_until: Time::MIN, waits: false };
+    let may_hide_attempts = record.times.leased_at && attempts(today).is_none();
+    let mut sequence = Sequence {
+        today,
+        is_recorded,
+        changes: Vec::new(),
+        known_until: Time::MIN,
+        waits: false,
+        longest_gap: may_hide_attempts.then_some(policy.stall_after),
+    };
     evidence.into_iter().for_each(|it| sequence.add(it));
     sequence.end_as_today(record.times.last_change || !record.steps.is_empty());
     let mut changes = sequence.changes;
@@ -193,8 +200,9 @@ fn add_ledger(evidence: &mut Vec<Evidence>, today: &Facts, record: &EngineRecord
             let has_worked =
                 record.changes.is_empty() && before.valid().is_some_and(State::is_working);
             let since = age.filter(|_| has_worked).map(|age| *at - Span::from_seconds(age));
-            for at in since.into_iter().chain([*at]) {
-                let mut found = inferred(Sighting, at, before.clone());
+            let role = if since.is_some() { Exact } else { Sighting };
+            for (role, at) in since.map(|at| (Sighting, at)).into_iter().chain([(role, *at)]) {
+                let mut found = inferred(role, at, before.clone());
                 found.change.worker = act.worker.clone().filter(|_| found.change.is_working());
                 written.push(found);
             }
@@ -217,6 +225,9 @@ struct Sequence<'a> {
     known_until: Time,
     /// Whether the last evidence was the start of a sleep or wait.
     waits: bool,
+    /// A longer gap between two steps may be an idle time between two attempts, such as two turns of a conversation.
+    /// `None` if the source counts attempts, or once the newest attempt has begun.
+    longest_gap: Option<Span>,
 }
 
 impl Sequence<'_> {
@@ -233,6 +244,7 @@ impl Sequence<'_> {
             self.mark_unrecorded();
         }
         (self.known_until, self.waits) = (change.at, role == Wait);
+        self.longest_gap.take_if(|_| role == LastStart);
         if let Some(last) =
             self.changes.last_mut().filter(|last| is_same(&last.state, &change.state))
         {
@@ -264,7 +276,13 @@ impl Sequence<'_> {
         }
         match role {
             Exact => true,
-            Sighting | Wait => self.is_recorded || is_same(&last.state, &next.state),
+            Sighting | Wait if self.is_recorded => true,
+            Sighting | Wait => {
+                let gap = next.at.since(self.known_until);
+                let is_too_long = self.longest_gap.is_some_and(|longest| gap > longest);
+                is_same(&last.state, &next.state)
+                    && (self.waits || !last.is_working() || !is_too_long)
+            }
             // A run that was taken over, with no back-off, had been left in its old worker's hands.
             LastStart if last.is_working() => {
                 let backed_off = self.today.row.not_before.valid() > Some(self.known_until);

@@ -279,3 +279,19 @@ fn a_past_moment_is_incomplete_where_finished_runs_left_no_trace_of_their_end() 
     world.run("stalled --at 5m").exits(3).says("yields no updated_at");
     assert_eq!(verdicts(&world, "a", [5]), ["unreadable"]);
 }
+
+#[test]
+fn a_gap_before_the_newest_turn_may_have_been_idle_and_one_within_it_was_a_stall() {
+    let world =
+        with("CREATE TABLE chats (id, status, turn_began, changed); CREATE TABLE steps (chat, at)");
+    let [a, b, c, d] = [180, 120, 60, 10].map(|minutes| world.now() - minutes * MINUTE);
+    world.database().execute(&format!(
+        "INSERT INTO chats VALUES ('a', 'done', {c}, {d}); INSERT INTO steps VALUES ('a', {a}), ('a', {b}), ('a', {d})"
+    ));
+    configure(
+        &world,
+        "runs = 'SELECT id AS run_id, status AS state, turn_began AS leased_at, changed AS updated_at FROM chats'
+         progress = 'SELECT chat AS run_id, at AS recorded_at FROM steps'",
+    );
+    assert_eq!(verdicts(&world, "a", [150, 90, 30]), ["unreadable", "unreadable", "stalled"]);
+}
