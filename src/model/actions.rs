@@ -68,7 +68,7 @@ impl Actions {
         .as_ref()
     }
 
-    fn each_mut(&mut self) -> [&mut Option<ActionTemplate>; 8] {
+    pub fn each_mut(&mut self) -> [&mut Option<ActionTemplate>; 8] {
         let Self { cancel, requeue, hold, succeed, fail, retry, record_step, set_version, .. } =
             self;
         [cancel, requeue, hold, succeed, fail, retry, record_step, set_version]
@@ -120,6 +120,9 @@ impl Actions {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "ActionTemplateInput")]
 pub struct ActionTemplate {
+    /// A table, or `table.column`, without which the action is left out, because that version cannot perform it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<String>,
     /// A query whose first row, if it yields one, refuses the action. Its two columns are the cause and the next step.
     pub refuse_if: Option<String>,
     /// Statements that run before `sql`, in its transaction. Each may change any number of rows.
@@ -139,6 +142,7 @@ pub struct ActionTemplate {
 enum ActionTemplateInput {
     Statement(String),
     Table {
+        needs: Option<String>,
         refuse_if: Option<String>,
         #[serde(default)]
         before: Vec<String>,
@@ -151,10 +155,10 @@ impl TryFrom<ActionTemplateInput> for ActionTemplate {
     type Error = &'static str;
 
     fn try_from(typed: ActionTemplateInput) -> Result<Self, &'static str> {
-        let (refuse_if, before, sql, command) = match typed {
-            ActionTemplateInput::Statement(sql) => (None, Vec::new(), Some(sql), None),
-            ActionTemplateInput::Table { refuse_if, before, sql, command } => {
-                (refuse_if, before, sql, command)
+        let (needs, refuse_if, before, sql, command) = match typed {
+            ActionTemplateInput::Statement(sql) => (None, None, Vec::new(), Some(sql), None),
+            ActionTemplateInput::Table { needs, refuse_if, before, sql, command } => {
+                (needs, refuse_if, before, sql, command)
             }
         };
         let [refuse_if, sql, command] =
@@ -164,7 +168,7 @@ impl TryFrom<ActionTemplateInput> for ActionTemplate {
             (None, _) if refuse_if.is_some() || !before.is_empty() => {
                 Err("`before` and `refuse_if` go with `sql`, and not with a command")
             }
-            _ => Ok(Self { refuse_if, before, sql, command }),
+            _ => Ok(Self { needs, refuse_if, before, sql, command }),
         }
     }
 }

@@ -172,7 +172,7 @@ impl Sql {
 }
 
 /// A query in a user's mapping, written as alternatives: for SQLite or PostgreSQL, or for a missing table or column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SqlChoice {
     pub sql: Option<String>,

@@ -2,7 +2,7 @@
 
     pip install apache-airflow asyncpg 'psycopg[binary]' psycopg2-binary
 
-It has passed on 3.3.2 and 3.1.5, on SQLite, and takes about five minutes.
+It has passed on 3.3.2 and 3.1.5, in its part `sqlite`. Each part takes about five minutes.
 """
 
 import os

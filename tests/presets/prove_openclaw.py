@@ -49,10 +49,13 @@ if IS_RECENT:
 # With no client that could show it to a person, an approval is denied at once.
 APPROVER = """
 import { readFileSync, writeFileSync } from "node:fs";
-import { createOperatorApprovalsGatewayClient } from "openclaw/plugin-sdk/gateway-runtime";
-const config = JSON.parse(readFileSync(".openclaw/openclaw.json"));
-const onHelloOk = () => writeFileSync("approver.ready", "");
-(await createOperatorApprovalsGatewayClient({ config, onHelloOk, onConnectError: console.error })).start();
+import { GatewayClient } from "openclaw/plugin-sdk/gateway-runtime";
+const { port, auth } = JSON.parse(readFileSync(".openclaw/openclaw.json")).gateway;
+new GatewayClient({
+  url: `ws://127.0.0.1:${port}`, token: auth.token, deviceIdentity: null, clientName: "gateway-client", mode: "backend",
+  caps: ["approvals", "exec-approvals"], scopes: ["operator.admin", "operator.approvals"],
+  onHelloOk: () => writeFileSync("approver.ready", ""), onConnectError: console.error,
+}).start();
 setInterval(() => {}, 60_000);
 """
 

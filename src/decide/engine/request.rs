@@ -50,7 +50,7 @@ pub fn build(
     operator: &Operator,
     act: &OperatorAct,
 ) -> Option<EngineRequest> {
-    let ActionTemplate { refuse_if, before, sql, command } =
+    let ActionTemplate { refuse_if, before, sql, command, .. } =
         facts.engine.as_ref()?.actions.get(operation)?.clone();
     let mut values = run_values(facts);
     let who = [

@@ -49,6 +49,14 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
         let text = choose(sql)?.filter(|text| !text.trim().is_empty());
         *query = text.map(|text| Sql::Text(expand(&text, &parts)));
     }
+    for action in mapping.actions.each_mut() {
+        let Some(needs) = action.as_mut().and_then(|action| action.needs.take()) else { continue };
+        let probe =
+            SqlChoice { needs: Some(needs), sql: Some(String::new()), ..SqlChoice::default() };
+        if choose(Sql::Choice(probe))?.is_none() {
+            *action = None;
+        }
+    }
     mapping.actions.rewrite_sql(|sql| expand(sql, &parts));
     // Describing a table fails where row security hides it. That is no harm if it only identifies the engine.
     for name in mapping.tables.iter().flat_map(|needed| table_names(needed)) {

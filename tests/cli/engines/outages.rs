@@ -4,6 +4,7 @@ mod airflow;
 mod dbos;
 mod job_queues;
 mod mastra;
+mod openclaw;
 mod prefect;
 mod vercel_workflow;
 
@@ -82,6 +83,18 @@ impl Engine {
     #[track_caller]
     fn is_quiet(&self) {
         self.shows(&[]);
+    }
+
+    /// The state that `--at` gives the run at each of these numbers of minutes ago.
+    #[track_caller]
+    fn states_at(&self, run: &str, ages: &[i64]) -> Vec<String> {
+        let now = DateTime::parse_from_rfc3339(self.recorded.header("at")[0]).unwrap();
+        let state = |age: &i64| {
+            let at = (now - chrono::TimeDelta::minutes(*age)).to_rfc3339();
+            let run = self.recorded.status(&format!("{run} --at {at}"));
+            run["state"].as_str().unwrap_or("none").to_owned()
+        };
+        ages.iter().map(state).collect()
     }
 }
 

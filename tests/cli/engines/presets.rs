@@ -192,7 +192,7 @@ fn the_steps_of_one_prefect_run_are_found_by_an_index() {
         include_str!("../../../src/store/presets/prefect.toml").parse().unwrap();
     let sql = format!(
         "EXPLAIN QUERY PLAN SELECT * FROM ({}) WHERE run_id = 'r'",
-        preset["progress"].as_str().unwrap()
+        preset["progress"].as_str().unwrap().replace("{step_error}", "NULL")
     );
     let prefect = EngineFixture::of("prefect-sqlite").unwrap();
     let database = prefect.sqlite();

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::Engine;
 
 /// Airflow with a live scheduler and triggerer, in which the DAG `other` has just done some work.
@@ -119,7 +121,7 @@ fn a_sensor_may_poke_for_hours_but_not_miss_its_time() {
 fn an_answered_task_must_resume_and_then_has_a_fresh_clock() {
     for airflow in airflows() {
         task(&airflow, 1, "etl", "awaiting_input", 100);
-        airflow.sql("INSERT INTO hitl_detail VALUES (uuid(1), NULL)");
+        airflow.sql("INSERT INTO hitl_detail (ti_id) VALUES (uuid(1))");
         airflow.is_quiet();
         airflow.sql("UPDATE hitl_detail SET responded_at = ago(20)");
         airflow.shows(&["stalled"]);
@@ -151,5 +153,70 @@ fn a_rare_tasks_usual_time_is_found_behind_thousands_of_others() {
         airflow.shows(&["stalled"]);
         (1..4).for_each(|day| succeeded(&airflow, 1 + day, "etl", day * 1440 + 50, day * 1440));
         airflow.is_quiet();
+    }
+}
+
+#[test]
+fn a_cleared_task_waits_from_when_it_was_cleared() {
+    for airflow in airflows() {
+        succeeded(&airflow, 1, "etl", 900, 890);
+        airflow.sql(
+            "UPDATE dag_run SET state = 'queued' WHERE id = 1;
+             UPDATE task_instance SET state = NULL, updated_at = ago(0) WHERE id = uuid(1)",
+        );
+        airflow.is_quiet();
+        airflow.sql("UPDATE task_instance SET updated_at = ago(40) WHERE id = uuid(1)");
+        airflow.shows(&["passed_over"]);
+    }
+}
+
+#[test]
+fn a_task_shows_its_arguments_what_it_waits_for_and_the_schedulers_error() {
+    for airflow in airflows() {
+        task(&airflow, 1, "etl", "deferred", 5);
+        let status = || airflow.recorded.status("etl/r1/work");
+        assert_eq!(status()["input"], json!(null));
+        airflow.sql(
+            r#"UPDATE dag_run SET conf = '{"day": 3}'; UPDATE task_instance SET trigger_id = 1;
+               INSERT INTO "trigger" VALUES (1, 'app.FileTrigger');
+               INSERT INTO rendered_task_instance_fields (dag_id, run_id, task_id, map_index, rendered_fields)
+               VALUES ('etl', 'r1', 'work', -1, '{"op_args": ["a"], "op_kwargs": {}, "env": null, "dry": false}')"#,
+        );
+        assert_eq!(
+            status()["input"],
+            json!({"op_args": ["a"], "dry": false, "dag_run.conf": {"day": 3}})
+        );
+        assert_eq!(status()["question"], "app.FileTrigger");
+        airflow.sql(r#"INSERT INTO hitl_detail VALUES (uuid(1), NULL, 'Refund?', '["yes"]')"#);
+        assert_eq!(status()["question"], r#"Refund? ["yes"]"#);
+        airflow.sql(
+            "UPDATE task_instance SET state = 'failed', end_date = ago(1) WHERE id = uuid(1);
+             INSERT INTO log VALUES (1, 'etl', 'r1', 'work', -1, 1, ago(1), 'heartbeat timeout', 'It did not beat')",
+        );
+        assert_eq!(status()["failure"], "heartbeat timeout: It did not beat");
+        airflow.sql("UPDATE task_instance SET try_number = 2");
+        assert_eq!(status()["failure"], json!(null));
+    }
+}
+
+#[test]
+fn the_past_has_each_try_and_the_waits_that_were_logged() {
+    for airflow in airflows() {
+        succeeded(&airflow, 1, "etl", 30, 10);
+        airflow.sql(
+            "UPDATE task_instance SET try_number = 2, scheduled_dttm = ago(34) WHERE id = uuid(1);
+             INSERT INTO task_instance_history VALUES ('etl', 'r1', 'work', -1, 1, 1, 'failed', ago(60), ago(50), ago(40), 'a')",
+        );
+        let states = |ages| airflow.states_at("etl/r1/work", ages);
+        assert_eq!(
+            states(&[55, 45, 38, 32, 20, 5]),
+            ["QUEUED", "EXECUTING", "BLOCKED", "QUEUED", "EXECUTING", "SUCCEEDED"]
+        );
+        airflow.sql(
+            "INSERT INTO log (id, dag_id, run_id, task_id, map_index, try_number, dttm, event)
+             VALUES (1, 'etl', 'r1', 'work', -1, 2, ago(30), 'running'), (2, 'etl', 'r1', 'work', -1, 2, ago(25), 'deferred'),
+                    (3, 'etl', 'r1', 'work', -1, 2, ago(15), 'running')",
+        );
+        assert_eq!(states(&[45, 28, 20, 12]), ["EXECUTING", "EXECUTING", "BLOCKED", "EXECUTING"]);
     }
 }

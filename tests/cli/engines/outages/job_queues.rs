@@ -96,36 +96,3 @@ fn a_procrastinate_lock_may_be_held_by_a_running_job_but_not_by_tomorrows() {
     );
     app.is_quiet();
 }
-
-fn openclaw() -> Engine {
-    let openclaw = Engine::of("openclaw", "").unwrap();
-    openclaw.add_tables("openclaw");
-    openclaw.sql("DELETE FROM task_runs WHERE coalesce(label, '') NOT IN ('retrying', 'finished')");
-    openclaw
-}
-
-#[test]
-fn an_openclaw_task_that_only_retries_is_stalled_and_one_that_waited_for_a_slot_is_not() {
-    let openclaw = openclaw();
-    let other_ended = |age: i64| {
-        openclaw.sql(&format!(
-            "UPDATE task_runs SET ended_at = ms_ago({age}), last_event_at = ms_ago({age}) WHERE label = 'finished'"
-        ));
-    };
-    openclaw.sql("UPDATE task_runs SET created_at = ms_ago(90), started_at = ms_ago(1), last_event_at = ms_ago(1)");
-    other_ended(2);
-    openclaw.is_quiet();
-    other_ended(80);
-    openclaw.shows(&["stalled"]);
-    openclaw.sql("UPDATE task_runs SET tool_use_count = 7");
-    openclaw.is_quiet();
-}
-
-#[test]
-fn an_openclaw_automation_is_late_unless_it_is_disabled() {
-    let openclaw = openclaw();
-    openclaw.sql(r#"INSERT INTO cron_jobs VALUES ('digest', 0, '{"nextRunAtMs": ms_ago(60)}'), ('once', 1, '{}')"#);
-    openclaw.is_quiet();
-    openclaw.sql("UPDATE cron_jobs SET enabled = 1");
-    assert!(openclaw.shows(&["queue_silent"]).contains("digest"));
-}

@@ -1,4 +1,6 @@
-use super::Engine;
+use serde_json::json;
+
+use super::{Engine, uuid};
 
 /// Prefect with one deployment, whose work pool has a live worker.
 fn prefects() -> impl Iterator<Item = Engine> {
@@ -95,7 +97,7 @@ fn a_cancelled_run_must_stop_beating() {
             "UPDATE flow_run SET start_time = ago(40), run_count = 1;
              INSERT INTO events (occurred, event, resource_id, resource, payload, received, recorded)
              VALUES (ago(31), 'prefect.flow-run.heartbeat', 'prefect.flow-run.{}', '{{}}', '{{}}', ago(31), ago(31))",
-            super::uuid(1)
+            uuid(1)
         ));
         prefect.is_quiet();
         prefect.sql("UPDATE events SET occurred = ago(1)");
@@ -125,5 +127,92 @@ fn a_rare_flows_older_failures_are_found_behind_thousands_of_others() {
         prefect.is_quiet();
         (1..5).for_each(|day| run(&prefect, 1 + day, ("FAILED", "Failed"), day * 1440));
         assert!(prefect.shows(&["runs_failing"]).contains("billing/hourly"));
+    }
+}
+
+#[test]
+fn a_subflow_whose_upstream_task_failed_is_not_waiting_for_a_worker() {
+    for prefect in prefects() {
+        run(&prefect, 1, ("PENDING", "NotReady"), 60);
+        prefect.is_quiet();
+        prefect.sql("UPDATE flow_run SET state_name = 'Pending'");
+        prefect.shows(&["fleet_stalled"]);
+    }
+}
+
+#[test]
+fn a_retried_run_waits_from_its_retry() {
+    for prefect in prefects() {
+        run(&prefect, 1, ("SCHEDULED", "AwaitingConcurrencySlot"), 900);
+        prefect.sql(
+            "UPDATE flow_run SET run_count = 1, state_timestamp = ago(0), next_scheduled_start_time = ago(-1);
+             INSERT INTO flow_run_state (id, flow_run_id, type, name, timestamp) VALUES (uuid(2), uuid(1), 'SCHEDULED', 'Scheduled', ago(1))",
+        );
+        let retried = |age: i64| {
+            prefect.sql(&format!(
+                r#"UPDATE flow_run_state SET state_details = CAST('{{"scheduled_time": "' || ago({age}) || '"}}' AS {})
+                   WHERE id = uuid(2)"#,
+                if prefect.recorded.is_server() { "jsonb" } else { "text" }
+            ));
+        };
+        retried(1);
+        prefect.is_quiet();
+        retried(60);
+        prefect.shows(&["fleet_stalled"]);
+    }
+}
+
+#[test]
+fn a_paused_run_shows_its_parameters_and_what_it_asks() {
+    for prefect in prefects() {
+        run(&prefect, 1, ("PAUSED", "Paused"), 5);
+        let shown = |key: &str| prefect.recorded.status(&uuid(1))[key].take();
+        assert_eq!(["input", "question"].map(shown), [json!(null), json!(null)]);
+        prefect.sql(
+            r#"UPDATE flow_run SET parameters = '{"order": 7}';
+               UPDATE flow_run_state SET state_details = '{"run_input_keyset": {"schema": "s", "description": "d"}}';
+               INSERT INTO flow_run_input VALUES (uuid(1), 's', '{"properties": {"approved": {}}}')"#,
+        );
+        assert_eq!(
+            ["input", "question"].map(shown),
+            [json!({"order": 7}), json!("input for approved")]
+        );
+        prefect.sql(r#"INSERT INTO flow_run_input VALUES (uuid(1), 'd', '"Refund?"')"#);
+        assert_eq!(shown("question"), "Refund?");
+    }
+}
+
+#[test]
+fn the_task_in_flight_is_of_this_attempt_and_its_error_comes_from_the_log() {
+    for prefect in prefects() {
+        run(&prefect, 1, ("RUNNING", "Running"), 5);
+        prefect.sql(
+            "UPDATE flow_run SET run_count = 2;
+             INSERT INTO task_run (id, flow_run_id, flow_run_run_count, name, task_key, dynamic_key, state_type, state_name, state_timestamp)
+             VALUES (uuid(1), uuid(1), 1, 'abandoned', 'a', '0', 'RUNNING', 'Running', ago(9)),
+                    (uuid(2), uuid(1), 2, 'blocked', 'b', '0', 'PENDING', 'Pending', ago(4)),
+                    (uuid(3), uuid(1), 2, 'charge', 'c', '0', 'RUNNING', 'Retrying', ago(3));
+             INSERT INTO log VALUES (uuid(3), ago(3), 'Task run failed with exception: TimeoutError()'), (uuid(3), ago(2), 'Calling')",
+        );
+        let run = prefect.recorded.status(&uuid(1));
+        assert_eq!([&run["current_tool"], &run["last_error"]], ["charge", "TimeoutError"]);
+    }
+}
+
+#[test]
+fn the_past_of_a_run_is_its_recorded_states() {
+    for prefect in prefects() {
+        run(&prefect, 1, ("FAILED", "Failed"), 10);
+        prefect.sql(
+            "UPDATE flow_run_state SET message = 'Flow run encountered an exception: KeyError: 7';
+             INSERT INTO flow_run_state (id, flow_run_id, type, name, timestamp)
+             VALUES (uuid(2), uuid(1), 'SCHEDULED', 'Scheduled', ago(50)), (uuid(3), uuid(1), 'RUNNING', 'Running', ago(40)),
+                    (uuid(4), uuid(1), 'PAUSED', 'Paused', ago(30)), (uuid(5), uuid(1), 'RUNNING', 'Running', ago(20))",
+        );
+        assert_eq!(
+            prefect.states_at(&uuid(1), &[45, 35, 25, 15, 5]),
+            ["QUEUED", "EXECUTING", "BLOCKED", "EXECUTING", "FAILED"]
+        );
+        assert_eq!(prefect.recorded.status(&uuid(1))["failure"], "KeyError: 7");
     }
 }
