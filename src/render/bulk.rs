@@ -6,14 +6,18 @@ use super::run;
 use super::screen::{Screen, Tone};
 use crate::model::*;
 
-/// Prints the preview. It shows every run, since nobody should confirm what they could not see.
-pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer) {
+/// Prints the preview. It shows every run, since nobody should confirm what they could not see. Only a dry
+/// run shows the statements.
+pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer, is_dry_run: bool) {
     for (run, preview) in
         runs.iter().zip(&previews.results).filter(|(_, it)| !is_source_refusal(it))
     {
         screen.line(Tone::Strong, &name(preview, previews));
         screen.indented(run.verdict.into(), &run.summary);
         outcome(screen, preview);
+        if is_dry_run {
+            request(screen, preview);
+        }
     }
     totals(screen, previews);
 }
@@ -22,9 +26,7 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
     for result in answer.results.iter().filter(|it| !is_source_refusal(it)) {
         screen.line(Tone::Strong, &name(result, answer));
         outcome(screen, result);
-        if let (Some(sent), BulkOutcome::WouldChange) = (&result.sent, result.result) {
-            run::engine_request(screen, sent);
-        }
+        request(screen, result);
     }
     totals(screen, answer);
     let runs = answer.results.iter().filter_map(|result| result.run.as_ref());
@@ -35,6 +37,13 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
         let text =
             format!("{runs} left to reconcile: see `runwatch reconcile`, on the same databases");
         screen.line(Tone::Warning, &text);
+    }
+}
+
+/// Prints what a dry run would send to the run's engine.
+fn request(screen: &mut Screen, result: &BulkResult) {
+    if let (Some(sent), BulkOutcome::WouldChange) = (&result.sent, result.result) {
+        run::engine_request(screen, sent);
     }
 }
 

@@ -115,7 +115,9 @@ impl TargetArgs {
         let mut batch = if root.is_some() { batch.for_tree() } else { batch };
         let previews = runs.iter().map(|run| batch.preview(run.into(), act)).collect();
         let previews = BulkAnswer::new(read_status, previews, over_limit, true);
-        let propose = |screen: &mut Screen| render::bulk::proposal(screen, &runs, &previews);
+        let propose = |screen: &mut Screen| {
+            render::bulk::proposal(screen, &runs, &previews, self.operator.dry_run)
+        };
         if self.operator.dry_run {
             return answer(context, &previews, propose);
         }
