@@ -25,6 +25,7 @@ from proof import (
 
 MADE = runpy.run_path(str(FIXTURES / "openclaw/make.py"))
 VERSION = tuple(map(int, json.loads((MADE["PACKAGE"] / "package.json").read_text())["version"].split(".")))
+STORES_TASKS = VERSION >= (2026, 3, 31)
 IS_RECENT = VERSION >= (2026, 9)
 STATES = {"queued": "QUEUED", "running": "EXECUTING", "succeeded": "SUCCEEDED", "cancelled": "CANCELLED"}
 
@@ -74,7 +75,9 @@ class OpenClaw:
             database = stage.folder / ".openclaw/tasks/runs.sqlite"
             # An old version refuses keys that it does not know.
             del config["telemetry"], config["memory"], config["tools"], config["models"]["catalogRefresh"]
-            config["agents"]["defaults"] |= {"memorySearch": {"enabled": False}, "llm": {"idleTimeoutSeconds": 0}}
+            config["agents"]["defaults"] |= {"memorySearch": {"enabled": False}}
+            if STORES_TASKS:
+                config["agents"]["defaults"]["llm"] = {"idleTimeoutSeconds": 0}
             config["agents"]["defaults"]["subagents"]["maxSpawnDepth"] = 2
         file.write_text(json.dumps(config))
         self.operator = Operator(stage, database, stall_after="30s")
@@ -177,7 +180,7 @@ def is_refused(openclaw: OpenClaw) -> None:
 
 def sqlite(stage: Scene) -> None:
     openclaw = OpenClaw(stage)
-    steps = [compare_states, read_screens, run_commands] if VERSION >= (2026, 3, 31) else [is_refused]
+    steps = [compare_states, read_screens, run_commands] if STORES_TASKS else [is_refused]
     for step in steps + IS_RECENT * [ask_for_approval, stop_services]:
         step(openclaw)
 
