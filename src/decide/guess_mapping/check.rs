@@ -14,7 +14,7 @@ const EDIT_STATE: &str = "work it into `state` in the `runs` query";
 pub fn doubts(draft: &Draft, counts: &[StateCount], now: Time) -> Vec<String> {
     let mut doubts = Vec::from_iter(repeated_id(draft));
     doubts.extend(never_working(draft));
-    doubts.extend(never_failed(draft));
+    doubts.extend(never_failed(draft).or_else(|| ends_kept_elsewhere(draft)));
     let indicators = draft.indicators.0.iter().enumerate();
     doubts.extend(indicators.filter_map(|(at, it)| contradiction(draft, it, at, counts)));
     doubts.extend(unused_columns(draft));
@@ -99,6 +99,23 @@ fn never_failed(draft: &Draft) -> Option<String> {
     (!can_yield(draft, State::Failed)).then(|| {
         format!("nothing in {table} was found to say that a run has failed for good, so failures would never be seen: make `state` in the `runs` query yield FAILED for one")
     })
+}
+
+/// A doubt if no run in the table has ended, while a table that is named after it has runs that have.
+fn ends_kept_elsewhere(draft: &Draft) -> Option<String> {
+    let has_ends = |table: &CatalogTable| {
+        columns::state(table).map(|state| any_means(&state.values, State::is_final))
+    };
+    let is_log = |other: &&CatalogTable| {
+        nouns(&other.name).starts_with(&nouns(&draft.table.name))
+            && (has_noun(&other.name, names::ARCHIVE_WORDS) || has_noun(&other.name, &["log"]))
+            && has_ends(other) == Some(true)
+    };
+    let other = draft.all.iter().find(is_log).filter(|_| has_ends(draft.table) == Some(false))?;
+    Some(format!(
+        "runs that have ended seem to be moved to {}, so failures would never be seen: add its rows to the `runs` query with UNION ALL",
+        other.name
+    ))
 }
 
 /// A doubt if `indicator`, the one at position `at`, says of some rows what their drafted state does not.

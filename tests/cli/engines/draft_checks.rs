@@ -69,6 +69,10 @@ fn a_draft_that_can_never_yield_a_working_or_a_failed_run_says_so() {
             "CREATE TABLE jobs AS SELECT 1 id, 'running' status, NOW started_at; CREATE TABLE dead_jobs (id, payload)",
             "moved to dead_jobs",
         ),
+        (
+            "CREATE TABLE jobs AS SELECT 1 id, 'running' status, NOW started_at; CREATE TABLE job_log AS SELECT 'done' status",
+            "moved to job_log",
+        ),
     ] {
         assert_doubts(sql, words);
     }
