@@ -2,7 +2,7 @@
 
 use super::edit::{LeaseEnd, RunEdit, unchanged};
 use super::effect::push_note;
-use super::lease;
+use super::{lease, retry};
 use crate::decide::engine::steps;
 use crate::decide::run::effects;
 use crate::model::*;
@@ -18,8 +18,7 @@ pub fn record(edit: &mut RunEdit, given: &AppliedStep) -> Result<CommandReply> {
             && given.number.is_none_or(|it| step.number == Some(it))
     };
     // A run that has ended since needs a new look, so repeating the command must not pass for success.
-    let has_failed = matches!(facts.state(), Some(State::Failed | State::Cancelled));
-    if !has_failed && steps::recorded(facts).is_some_and(is_same) {
+    if !retry::is_retriable(facts) && steps::recorded(facts).is_some_and(is_same) {
         return unchanged(format!(
             "step {} is already recorded, and the run is {}",
             given.name,
@@ -70,6 +69,11 @@ fn effect_of_step(edit: &RunEdit, amend: bool) -> Result<Effect> {
         facts.state(),
         Some(State::Unknown | State::Paused | State::Failed | State::Cancelled)
     );
+    // The worker may have skipped the recorded step and begun the next, which a requeue would run again.
+    if let Some(how) = retry::cut_off_in_engine(facts).filter(|_| amend) {
+        let hint = "check the step after the recorded one; if that may run again, use `runwatch retry --retry-safe`";
+        return refuse(how.to_owned(), hint);
+    }
     let replaceable = steps::replaceable(facts);
     match (facts.effect(None), steps::recorded(facts)) {
         (Some(effect), Some(_)) if amend && replaceable.is_some() => Ok(effect.clone()),

@@ -98,6 +98,21 @@ fn retry_on_engine(
     edit.done(Action::Retry, lease::outcome(edit, "retried under the same id"))
 }
 
+/// How an engine's run was ended in mid-call without runwatch, which therefore has no effect on record for that call.
+pub fn cut_off_in_engine(facts: &Facts) -> Option<&'static str> {
+    // The ledger dates the run's state only if runwatch set it.
+    let ended_outside = facts.engine.is_some() && facts.changes.state_at.is_none();
+    match facts.state().filter(|_| ended_outside)? {
+        State::Cancelled => Some(
+            "the run was cancelled through its engine, perhaps in mid-call, so it may have acted without recording it",
+        ),
+        State::Failed if facts.reported.as_ref().is_some_and(|it| it.is_owner_gone) => Some(
+            "the run failed because its worker died, so it may have acted without recording it",
+        ),
+        _ => None,
+    }
+}
+
 fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> Result<()> {
     // Not even --retry-safe allows a retry while an effect with a key is unsettled.
     let records = &lookups.chain_effects;
@@ -125,14 +140,10 @@ fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> R
         _ if was_cancelled_at_work_in_sql(facts, lookups) => {
             "plain SQL cancelled the run at work, so it may have acted without recording it"
         }
-        // The ledger dates the run's state only if runwatch set it, and would then have recorded an unnamed effect.
-        _ if facts.engine.is_some()
-            && facts.state() == Some(State::Cancelled)
-            && facts.changes.state_at.is_none() =>
-        {
-            "the run was cancelled through its engine, perhaps in mid-call, so it may have acted without recording it"
-        }
-        Some(EffectStatus::NotApplied) | None => return Ok(()),
+        Some(EffectStatus::NotApplied) | None => match cut_off_in_engine(facts) {
+            Some(how) => how,
+            None => return Ok(()),
+        },
     };
     Err(Error::refused(message).hint(hint))
 }

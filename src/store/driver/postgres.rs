@@ -143,7 +143,7 @@ impl Driver for Postgres {
     }
 
     fn url_for_other_programs(&self) -> Option<String> {
-        settings::for_other_programs(&self.url).ok()
+        settings::for_other_programs(&self.url, &self.settings).ok()
     }
 
     fn standby(&self) -> Option<Standby> {

@@ -5,12 +5,9 @@ mod errors;
 mod file;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection};
 
@@ -69,22 +66,6 @@ impl Sqlite {
         let connection =
             Connection::open_in_memory().map_err(|error| errors::explain(error, None))?;
         Ok(Self { connection, file: None, clock: clock.clone() })
-    }
-
-    /// The tables and views that `sql` would read, in lower case. It fails if `sql` does not compile.
-    pub fn relations_read_by(&mut self, sql: &str) -> Result<BTreeSet<String>> {
-        let (sender, names) = mpsc::channel();
-        let note = move |context: AuthContext| {
-            if let AuthAction::Read { table_name, .. } = context.action {
-                let _ = sender.send(table_name.to_lowercase());
-            }
-            Authorization::Allow
-        };
-        let connection = &mut self.connection;
-        let compiled =
-            connection.authorizer(Some(note)).and_then(|()| connection.prepare(sql).map(drop));
-        compiled.map_err(|error| self.explain(error))?;
-        Ok(names.try_iter().collect())
     }
 
     fn explain(&self, error: rusqlite::Error) -> Error {

@@ -208,3 +208,29 @@ fn an_old_sleep_ends_when_its_output_says() {
         assert_eq!(dbos.status("received")["verdict"], "stalled");
     }
 }
+
+#[test]
+fn a_failure_that_led_to_the_recorded_step_is_kept() {
+    let dbos = dbos();
+    add_step(&dbos, "failed", 3, "fallback");
+    change(
+        &dbos,
+        "UPDATE operation_outputs SET error = 'timeout' WHERE workflow_uuid = 'failed' AND function_id = 3",
+    );
+    dbos.operate(
+        0,
+        "reconcile failed --outcome applied --step fallback --step-number 3 --result 1",
+    );
+    assert_eq!(steps(&dbos, "failed"), "1 fetch, 2 call_api, 3 fallback");
+}
+
+#[test]
+fn a_correction_does_not_requeue_a_run_that_was_cut_off_later() {
+    let dbos = revoked();
+    dbos.operate(0, &format!("{APPLIED} --step hang --result 81"));
+    change(&dbos, "UPDATE workflow_status SET status = 'CANCELLED' WHERE workflow_uuid = 'hung'");
+    dbos.run(&format!("{APPLIED} --amend --step hang --result 82 --reason drill --yes"))
+        .exits(6)
+        .says("--retry-safe");
+    assert_eq!(in_dbos(&dbos, "hung"), "CANCELLED");
+}

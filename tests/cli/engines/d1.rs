@@ -189,17 +189,18 @@ fn a_read_sends_few_requests_and_answers_as_the_same_file_does() {
     let tables = format!(
         "CREATE TABLE jobs (id TEXT PRIMARY KEY, kind TEXT, status TEXT, began INTEGER, changed INTEGER, host TEXT);
          CREATE TABLE steps (job TEXT, at INTEGER, output TEXT); CREATE TABLE pings (host TEXT, at INTEGER);
-         CREATE VIEW named_steps AS SELECT *, 'fetch' AS name FROM steps; CREATE TABLE users (password TEXT);
+         CREATE VIEW named_steps AS SELECT *, 'fetch' AS name, rowid AS number FROM steps; CREATE TABLE watched (id TEXT);
          {} INSERT INTO jobs SELECT printf('%03d', n), 'kind' || n % 20, iif(n <= 100, 'running', iif(n % 7, 'done', 'failed')),
            {now} - 3000, {now} - 100, 'host' || n % 5 FROM c;
          {} INSERT INTO steps SELECT id, {now} - iif(id % 3, 2000, 60) + n, 'the answer is ' || iif(id % 2, n, 0) FROM jobs, c;
-         {} INSERT INTO pings SELECT 'host' || n % 4, {now} - 2500 + n FROM c;",
+         {} INSERT INTO pings SELECT 'host' || n % 4, {now} - 2500 + n FROM c;
+         INSERT INTO watched SELECT id FROM jobs; DELETE FROM steps WHERE job = '001';",
         numbers(400),
         numbers(40),
         numbers(2500),
     );
-    let queries = "runs = 'SELECT id AS run_id, kind AS job_type, status AS state, began AS leased_at, changed AS updated_at, host AS lease_owner FROM jobs'
-        progress = 'SELECT job AS run_id, at AS recorded_at, name AS step, output FROM named_steps'
+    let queries = "runs = 'SELECT id AS run_id, kind AS job_type, status AS state, began AS leased_at, changed AS updated_at, host AS lease_owner FROM jobs JOIN watched USING (id)'
+        progress = 'SELECT job AS run_id, at AS recorded_at, number AS progress_seq, name AS step, output FROM named_steps'
         heartbeats = 'SELECT host AS worker_id, at AS ts FROM pings'";
     let (world, (address, scripted)) = (World::new(), mock_api_with(tables.clone()));
     world.sqlite().execute_batch(&tables).unwrap();

@@ -118,3 +118,17 @@ fn a_procrastinate_job_whose_twin_waits_is_refused_until_one_is_cancelled() {
     engine.operate(0, &format!("cancel {twin}"));
     engine.run(&format!("{requeue} --yes")).exits(0);
 }
+
+#[test]
+fn a_workflow_that_kept_killing_its_worker_is_not_retried_on_a_guess() {
+    let dbos = dbos();
+    let status = "MAX_RECOVERY_ATTEMPTS_EXCEEDED";
+    change(
+        &dbos,
+        &format!("UPDATE workflow_status SET status = '{status}' WHERE workflow_uuid = 'killed'"),
+    );
+    dbos.run("retry killed --reason drill --yes").exits(6).says("--retry-safe");
+    dbos.run("retry --state failed --reason drill --yes");
+    assert_eq!([in_dbos(&dbos, "killed"), in_dbos(&dbos, "failed")], [status, "ENQUEUED"]);
+    dbos.operate(0, "retry killed --retry-safe");
+}

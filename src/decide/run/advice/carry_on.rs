@@ -78,7 +78,7 @@ pub fn for_effect(target: RunSource, run: DryRun) -> Advice {
         return advice.warning(stop).warning(Some(how)).warning(next.note.as_ref());
     };
     let example = step.result.as_ref().filter(|result| **result != null).map(|result| {
-        let result = excerpt(result.as_json(), EXAMPLE_CHARACTERS);
+        let result = excerpt(readable(result.as_json()).as_json(), EXAMPLE_CHARACTERS);
         format!("If it happened, replace null with what it would have returned, as JSON. In another run that was {result}.")
     });
     Advice::of(record(target, facts, step.name.as_str(), null.as_json()))

@@ -6,7 +6,7 @@ use super::api::Api;
 use crate::model::*;
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Driver, more_while};
+use crate::store::driver::{Driver, MORE, more_while};
 use crate::store::sql_text::{listed, marks, quoted};
 
 /// About how much one request fetches.
@@ -27,7 +27,8 @@ enum Contents {
     Unused,
     NotCopied,
     Copied,
-    TooLarge,
+    /// Statements on the table are sent to D1, since it is too large or could not be copied.
+    Remote,
 }
 
 /// An SQLite database in memory with the schema of a D1 database. It answers the statements whose tables it has copied.
@@ -79,7 +80,7 @@ impl Replica {
     }
 
     fn tables_of(&mut self, sql: &str) -> Option<BTreeSet<String>> {
-        let mut names = self.database.relations_read_by(sql).ok()?;
+        let mut names = self.tables_opened_by(sql).ok()?;
         names.retain(|name| self.tables.contains_key(name));
         for (_, contents) in self
             .tables
@@ -89,6 +90,24 @@ impl Replica {
             *contents = Contents::NotCopied;
         }
         Some(names)
+    }
+
+    /// Asks for the compiled statement, since SQLite's authorizer does not report a table that is only joined by USING.
+    fn tables_opened_by(&self, sql: &str) -> Result<BTreeSet<String>> {
+        let opened = |[_, opcode, _, root_page, ..]: &[Value; 8]| {
+            root_page
+                .int()
+                .filter(|_| matches!(opcode.text().as_deref(), Some("OpenRead" | "ReopenIdx")))
+        };
+        let mut root_pages = Vec::new();
+        self.database().scan(&format!("EXPLAIN {sql}"), &[], |row| {
+            root_pages.extend(opened(row));
+            MORE
+        })?;
+        let owners = "SELECT lower(tbl_name) FROM sqlite_master WHERE rootpage IN (SELECT value FROM json_each(?1))";
+        let names =
+            self.database().all(owners, &[Value::json(&root_pages)], |[name]| name.string())?;
+        Ok(names.into_iter().collect())
     }
 
     /// Whether all the rows that `sql` reads are here. With `api`, they are first copied if they fit.
@@ -119,7 +138,7 @@ impl Replica {
             let fits = table.rows < MOST_ROWS && self.copied_bytes + table.bytes <= MOST_BYTES;
             self.copied_bytes += if fits { table.bytes } else { 0 };
             // A table counts as copied only once all its rows have arrived.
-            self.tables.insert(table.name.clone(), Contents::TooLarge);
+            self.tables.insert(table.name.clone(), Contents::Remote);
             fits
         });
         for tables in measured.chunks(TABLES_PER_REQUEST) {
@@ -134,8 +153,12 @@ impl Replica {
         let mut tables = Vec::new();
         for (name, _) in self.tables.iter().filter(|(_, it)| **it == Contents::NotCopied) {
             let sql = "SELECT name FROM pragma_table_info(?1)";
-            let columns =
+            let mut columns =
                 self.database().all(sql, &[name.as_str().into()], |[it]| quoted(&it.string()))?;
+            // A mapping may use the rowid as a run's id or an event's number.
+            if self.database().describe(&quoted(name))?.is_ordered {
+                columns.push("rowid".to_owned());
+            }
             tables.push(Measured { name: name.clone(), columns, rows: 0, bytes: 0 });
         }
         let row_of = |table: &Measured| {
@@ -156,17 +179,13 @@ impl Replica {
         Ok(tables)
     }
 
-    /// Copies the rows of `tables` with one statement, in the order of their rowids.
+    /// Copies the rows of `tables` with one statement.
     fn fetch(&self, api: &Api, tables: &[Measured]) -> Result<()> {
         let width = tables.iter().map(|table| table.columns.len()).max().unwrap_or_default();
         // The plus sign keeps a column of the union from converting the values of another table.
         let select = |(index, table): (usize, &Measured)| {
             let cell = |at| table.columns.get(at).map_or("NULL".to_owned(), |it| format!("+{it}"));
-            format!(
-                "SELECT {index}, {} FROM {} NOT INDEXED",
-                listed((0..width).map(cell)),
-                quoted(&table.name)
-            )
+            format!("SELECT {index}, {} FROM {}", listed((0..width).map(cell)), quoted(&table.name))
         };
         let sql = Vec::from_iter(tables.iter().enumerate().map(select)).join(" UNION ALL ");
         let insert = |table: &Measured| {

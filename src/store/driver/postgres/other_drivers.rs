@@ -54,12 +54,14 @@ pub fn translate(given: Vec<(String, String)>) -> Result<UrlSettings> {
     // Prisma's `sslcert` is the server's root certificate. libpq's is the client's own, and has a key.
     let has_prisma_root = get("sslaccept").is_some() && get("sslkey").is_none();
     let root = get("sslrootcert").or(get("sslcert").filter(|_| has_prisma_root));
-    let mode = get("sslmode").or(get("ssl").filter(|value| SSL_MODES.contains(value)));
+    let as_mode = get("ssl").filter(|value| SSL_MODES.contains(value));
+    let mode = as_mode.map(|other| at_least(get("sslmode"), other)).or(get("sslmode"));
+    let asks_for_tls = matches!(get("ssl"), Some("true" | "1" | "no-verify"));
     let skips_checks = get("sslaccept") == Some("accept_invalid_certs")
         || get("sslfactory").is_some()
         || [mode, get("ssl")].contains(&Some("no-verify"));
     let least_ssl_mode = match mode {
-        Some("disable") => None,
+        Some("disable") if !asks_for_tls => None,
         _ if get("sslaccept") == Some("strict") => Some("verify-full"),
         // node-postgres then checks the certificate in every mode.
         Some(_) if get("uselibpqcompat") == Some("false") && !skips_checks => Some("verify-full"),
@@ -67,10 +69,9 @@ pub fn translate(given: Vec<(String, String)>) -> Result<UrlSettings> {
             Some("verify-ca")
         }
         _ if root == Some("system") => None,
-        _ => matches!(get("ssl"), Some("true" | "1" | "no-verify")).then_some("require"),
+        _ => asks_for_tls.then_some("require"),
     };
-    let mode = mode.map(|mode| ("sslmode".to_owned(), mode.replace("no-verify", "require")));
-    let mut pairs = Vec::from_iter(mode);
+    let mut pairs = Vec::new();
     for (key, value) in &given {
         let key = RENAMED.iter().find(|(name, _)| name == key).map_or(&**key, |(_, ours)| ours);
         let (key, value) = match (key, &**value) {
@@ -92,6 +93,7 @@ pub fn translate(given: Vec<(String, String)>) -> Result<UrlSettings> {
         };
         pairs.push((key.to_owned(), value));
     }
+    pairs.extend(mode.map(|mode| ("sslmode".to_owned(), mode.replace("no-verify", "require"))));
     Ok(UrlSettings { pairs, least_ssl_mode })
 }
 

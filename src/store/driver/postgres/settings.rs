@@ -98,15 +98,14 @@ impl ConnectionSettings {
 }
 
 /// `url` without its password, and with only the settings that psql knows. Engines' own commands are given this.
-pub fn for_other_programs(url: &ServerUrl) -> Result<String> {
+pub fn for_other_programs(url: &ServerUrl, resolved: &ConnectionSettings) -> Result<String> {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
     let shown = url.to_string();
     let (base, query) = shown.split_once('?').unwrap_or((&shown, ""));
     let UrlSettings { pairs, least_ssl_mode } = other_drivers::translate(query_pairs(query)?)?;
     let mut settings = BTreeMap::from_iter(pairs);
     settings.remove(SEARCH_PATH);
-    if let Some(least) = least_ssl_mode {
-        let mode = other_drivers::at_least(settings.get("sslmode").map(String::as_str), least);
+    if let Some(mode) = resolved.get("sslmode").filter(|_| least_ssl_mode.is_some()) {
         settings.insert("sslmode".to_owned(), mode.to_owned());
     }
     let pair =

@@ -36,6 +36,9 @@ fn another_drivers_setting_never_weakens_the_connection() {
         ("sslmode=verify-full&ssl=true", Some("verify-full")),
         ("sslmode=verify-full&ssl=require", Some("verify-full")),
         ("sslmode=require&ssl=false", Some("require")),
+        ("sslmode=disable&ssl=true", Some("require")),
+        ("sslmode=require&ssl=verify-full", Some("verify-full")),
+        ("requiressl=0&sslmode=verify-full", Some("verify-full")),
         ("ssl=verify-ca", Some("verify-ca")),
         ("sslrootcert=ca.pem", Some("verify-ca")),
         ("sslaccept=sometimes", None),
@@ -58,5 +61,13 @@ fn another_drivers_setting_never_weakens_the_connection() {
 fn an_engines_command_gets_a_url_that_psql_takes() {
     let given = "postgres://ann:secret@db/app?schema=Jobs&supa=x&sslaccept=strict&sslcert=/ca.pem";
     let expected = "postgres://ann@db/app?sslmode=verify-full&sslrootcert=%2Fca.pem";
-    assert_eq!(for_other_programs(&url(given)).unwrap(), expected);
+    let printed = |text, mode: &str| {
+        let variable = |name: &str| (name == "PGSSLMODE").then(|| mode.to_owned());
+        for_other_programs(&url(text), &ConnectionSettings::resolve(&url(text), variable).unwrap())
+    };
+    assert_eq!(printed(given, "").unwrap(), expected);
+    assert_eq!(
+        printed("postgres://ann@db/app?sslrootcert=/ca.pem", "verify-full").unwrap(),
+        expected
+    );
 }
