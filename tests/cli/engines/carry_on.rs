@@ -5,7 +5,7 @@ use serde_json::json;
 use super::EngineFixture;
 use super::recovery::{dbos, in_dbos};
 use crate::recover::prompt::Terminal;
-use crate::support::{assert_has, each};
+use crate::support::assert_has;
 
 const APPLIED: &str = "reconcile hung --outcome applied";
 
