@@ -74,10 +74,13 @@ impl Actions {
         [cancel, requeue, hold, succeed, fail, retry, record_step, set_version]
     }
 
-    /// Replaces each statement and query by what `rewrite` makes of it.
-    pub fn rewrite_sql(&mut self, rewrite: impl Fn(&str) -> String) {
-        for ActionTemplate { refuse_if, before, sql, .. } in self.each_mut().into_iter().flatten() {
-            refuse_if.iter_mut().chain(&mut *before).chain(sql).for_each(|sql| *sql = rewrite(sql));
+    /// Replaces each statement, query and command by what `rewrite` makes of it.
+    pub fn rewrite(&mut self, rewrite: impl Fn(&str) -> String) {
+        for ActionTemplate { refuse_if, before, sql, command } in
+            self.each_mut().into_iter().flatten()
+        {
+            let texts = refuse_if.iter_mut().chain(&mut *before).chain(sql).chain(command);
+            texts.for_each(|text| *text = rewrite(text));
             // A statement that needs a table which this version of the engine lacks is left blank.
             before.retain(|sql| !sql.trim().is_empty());
         }

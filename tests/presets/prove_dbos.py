@@ -69,12 +69,12 @@ def reads(stage: Scene, kind: str) -> None:
     assert "message" in json.dumps(operator.status("receiving")["question"])
     assert operator.status("sleeping")["wakes_at"] and not operator.status("hung")["question"]
 
-    # The printed command is that of the Python package, which must not migrate the tables of a TypeScript application.
-    version = operator.sql(f"SELECT max(version) FROM {'' if kind == 'sqlite' else 'dbos.'}dbos_migrations")
+    # Both packages have a `dbos` command, and each fits only its own tables.
+    if kind == "typescript":
+        stage.env["PATH"] = f"{stage.folder}/node_modules/.bin:{stage.env['PATH']}"
     operator.paste(operator.advice("hung"))
     operator.write("cancel", "received")
     assert engines_states() == states | {"hung": "CANCELLED", "received": "CANCELLED"}
-    assert version == operator.sql(f"SELECT max(version) FROM {'' if kind == 'sqlite' else 'dbos.'}dbos_migrations")
 
 
 def step_numbers(shop: Shop, kind: str) -> None:

@@ -57,7 +57,7 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
             *action = None;
         }
     }
-    mapping.actions.rewrite_sql(|sql| expand(sql, &parts));
+    mapping.actions.rewrite(|sql| expand(sql, &parts));
     // Describing a table fails where row security hides it. That is no harm if it only identifies the engine.
     for name in mapping.tables.iter().flat_map(|needed| table_names(needed)) {
         if has(name) && !tables.contains_key(name) && mapping.names_table(name) {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::EngineFixture;
 use super::recovery::{dbos, in_dbos};
 use crate::recover::prompt::Terminal;
-use crate::support::assert_has;
+use crate::support::{assert_has, system_time};
 
 const APPLIED: &str = "reconcile hung --outcome applied";
 
@@ -116,6 +116,10 @@ fn a_wrong_name_can_be_corrected_until_the_run_has_gone_on() {
         .exits(6)
         .says("--amend");
     dbos.operate(6, "reconcile hung --outcome not-applied --amend --owner-stopped");
+    // DBOSUnexpectedStepError, as DBOS for Python pickles it.
+    let error = "gASVRwAAAAAAAACMC2Rib3MuX2Vycm9ylIwXREJPU1VuZXhwZWN0ZWRTdGVwRXJyb3KUk5QojARodW5nlEsCjARoYW5nlIwEaG5hZ5R0lFKULg==";
+    dbos.sql(&format!("UPDATE workflow_status SET error = '{error}' WHERE workflow_uuid = 'hung'"));
+    assert_eq!(dbos.status("hung")["failure"], "DBOSUnexpectedStepError: hung, 2, hang, hnag");
     let correction = dbos.status("hung")["to_fill_in"].as_str().unwrap().replace("NAME", "hang");
     assert!(correction.contains("--result 81"), "{correction}");
     dbos.shell(&correction).exits(0);
@@ -147,6 +151,7 @@ fn steps_that_ran_side_by_side_are_recorded_in_turn() {
     add_step(&dbos, "queue_head", 2, "charge");
     add_step(&dbos, "queue_head", 3, "notify");
     dbos.sql("UPDATE operation_outputs SET started_at_epoch_ms = 1 WHERE function_name = 'notify'");
+    dbos.sql("UPDATE workflow_status SET status = 'SUCCESS' WHERE workflow_uuid = 'queue_head'");
     dbos.run("reconcile hung").says("side by side");
     dbos.operate(0, &format!("{APPLIED} --step notify --result 1 --then pause"));
     assert_eq!(in_dbos(&dbos, "hung"), "CANCELLED");
@@ -159,6 +164,8 @@ fn steps_that_ran_side_by_side_are_recorded_in_turn() {
 fn the_dialog_asks_for_the_step_and_its_result() {
     let dbos = revoked();
     add_step(&dbos, "queue_head", 2, "charge");
+    // The preset dates the step by the real clock, which must not lie in the test's future.
+    dbos.advance(system_time() - dbos.now());
     let mut terminal = Terminal::run(dbos.command("reconcile hung --reason drill"));
     terminal.wait_for("Did it happen?");
     // The first name is refused, and Enter then takes the one that is proposed.
@@ -189,6 +196,15 @@ fn a_run_of_a_replaced_version_says_how_to_move_it() {
     dbos.operate(6, "resume retrying --app-version killed");
     dbos.shell(answer["run"]["next"][0].as_str().unwrap()).exits(0);
     assert_has(&dbos.status("killed"), json!({"app_version": "main", "next": []}));
+}
+
+#[test]
+fn an_old_parent_waits_for_a_child_that_is_only_one_of_its_steps() {
+    let dbos = dbos();
+    dbos.sql("DROP INDEX idx_workflow_status_parent_workflow_id; ALTER TABLE workflow_status DROP parent_workflow_id");
+    assert_eq!(dbos.status("parent")["verdict"], "waiting");
+    change(&dbos, "UPDATE workflow_status SET status = 'SUCCESS' WHERE workflow_uuid = 'child'");
+    assert_eq!(dbos.status("parent")["verdict"], "stalled");
 }
 
 #[test]

@@ -132,3 +132,17 @@ fn a_workflow_that_kept_killing_its_worker_is_not_retried_on_a_guess() {
     assert_eq!([in_dbos(&dbos, "killed"), in_dbos(&dbos, "failed")], [status, "ENQUEUED"]);
     dbos.operate(0, "retry killed --retry-safe");
 }
+
+#[test]
+fn the_runbooks_retry_queues_a_failed_procrastinate_job_once() {
+    let Some(engine) = EngineFixture::of("procrastinate") else { return };
+    let failed = "FROM procrastinate_jobs WHERE status = 'failed'";
+    let [id, queue] = ["id", "queue_name"]
+        .map(|it| engine.value(&format!("SELECT {it} {failed} ORDER BY id LIMIT 1")));
+    let retry = format!("retry --queue {queue} --since 3650d");
+    assert!(each(&engine.operate(0, &retry)["results"], "run_id").contains(&id));
+    assert_eq!(engine.operate(0, &retry)["results"], json!([]));
+    assert_eq!(engine.status(&id)["state"], "QUEUED");
+    engine.operate(0, &format!("cancel {id}"));
+    engine.run(&format!("retry {id} --reason drill --yes")).exits(6).says("only a job that failed");
+}

@@ -122,7 +122,7 @@ fn correction(target: RunSource, run: DryRun) -> Option<Advice> {
         },
     };
     Some(advice.warning(stop).warning(Some(format!(
-        "It failed at the step that was recorded by hand as {name}. If its error expects another name, or the result was wrong, \
+        "It failed at the step that was recorded by hand as {name}. If its error names another step, or the result was wrong, \
          correct the record, and it goes on."
     ))))
 }

@@ -126,9 +126,9 @@ impl<'a> Reader<'a> {
 
     fn instance(&mut self, class: &str, arguments: &[Handle], instance: &Container) -> Option<()> {
         let first = arguments.first().and_then(|first| self.pickle.text(*first));
-        if let Some(message) =
-            first.filter(|_| class.ends_with("Error") || class.ends_with("Exception"))
-        {
+        // An exception with several arguments builds its message from all of them.
+        let is_exception = class.ends_with("Error") || class.ends_with("Exception");
+        if let Some(message) = first.filter(|_| is_exception && arguments.len() == 1) {
             return self.out.string([class.as_bytes(), b": ", message].concat());
         }
         self.out.begin_instance(class)?;
