@@ -10,10 +10,8 @@ use crate::store::schema::mapped;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// A mapping's `recent` runs are searched for as long as one in this many is wanted. Past that, a scan costs less.
-const RARE: usize = 100;
-/// How many of the `recent` runs are searched in any case.
-const FEWEST_RECENT: usize = 2000;
+/// The search of a mapping's `recent` runs ends once this many in a row were of no use.
+const MOST_UNWANTED: usize = 2000;
 /// A scan starts again without the groups that are full, once it has fetched this many rows that it had no use for.
 const MOST_WASTED: usize = 10_000;
 
@@ -117,18 +115,23 @@ impl<'a> GroupSearch<'a> {
         move |runs| runs.len() >= most || is_enough(runs)
     }
 
-    /// Forgets the runs of the groups that are not full. Returns a condition that selects those groups, with
-    /// parameters from `?1`, or `None` if all are full.
+    /// Forgets the runs of the groups that are not full, and returns the `condition` for them.
     fn start_over(&mut self) -> Option<(String, Vec<Value<'static>>)> {
-        let (mut names, mut wants_unnamed) = (Vec::new(), false);
         let is_full = self.is_full();
-        for (group, runs) in self.found.iter_mut().filter(|(_, runs)| !is_full(runs)) {
-            runs.clear();
+        self.found.values_mut().filter(|runs| !is_full(runs)).for_each(Vec::clear);
+        self.condition(1)
+    }
+
+    /// A condition that selects the groups that are not full, with parameters from `?first`. `None` if all are full.
+    fn condition(&self, first: usize) -> Option<(String, Vec<Value<'static>>)> {
+        let (mut names, mut wants_unnamed, is_full) = (Vec::new(), false, self.is_full());
+        for (group, _) in self.found.iter().filter(|(_, runs)| !is_full(runs)) {
             names.extend(group.name().map(|name| Value::from(name.to_owned())));
             wants_unnamed |= group.name().is_none();
         }
         let column = self.expression();
-        let named = (!names.is_empty()).then(|| format!("{column} IN ({})", marks(1, names.len())));
+        let named =
+            (!names.is_empty()).then(|| format!("{column} IN ({})", marks(first, names.len())));
         let unnamed = wants_unnamed.then(|| format!("coalesce({column}, '') = ''"));
         let is_wanted = named.into_iter().chain(unnamed).reduce(|a, b| format!("{a} OR {b}"))?;
         Some((format!("({is_wanted}) AND {}", self.has_state), names))
@@ -191,18 +194,24 @@ impl<'a> GroupSearch<'a> {
 
     /// Searches the runs that ended most recently, while that pays. Returns true if it met all finished runs.
     fn search_recent(&mut self) -> Result<bool> {
-        let (tx, has_state, is_full) = (self.tx, self.has_state.clone(), self.is_full());
-        let (mut searched, mut wanted) = (0, 0);
+        let (tx, mut unwanted) = (self.tx, 0);
         tx.by_recent_keys(None, &mut |chosen, keys| {
+            let Some((wanted, names)) = self.condition(keys.len() + 1) else { return Ok(false) };
+            // Naming the groups spares the database a mapping's costly columns, if it can bind so many names.
+            let (wanted, params) = match keys.len() + names.len() <= 2 * tx.driver.batch() {
+                true => (wanted, [keys, &names].concat()),
+                false => (self.has_state.clone(), keys.to_vec()),
+            };
             let mut runs = Vec::new();
-            tx.ended_where(&format!("{chosen} AND {has_state}"), keys, "", &mut |run| {
+            tx.ended_where(&format!("{chosen} AND {wanted}"), &params, "", &mut |run| {
                 runs.push(run)
             })?;
             keep_newest(&mut runs, usize::MAX);
-            wanted += runs.into_iter().map(|run| usize::from(self.add(run))).sum::<usize>();
-            searched += keys.len();
-            let pays = searched < FEWEST_RECENT + wanted * RARE;
-            Ok(pays && !self.found.values().all(|runs| is_full(runs)))
+            unwanted += keys.len();
+            for run in runs {
+                unwanted = if self.add(run) { 0 } else { unwanted };
+            }
+            Ok(unwanted < MOST_UNWANTED)
         })
     }
 
