@@ -1,4 +1,4 @@
-//! The commands that are suggested for an engine's runs. `tests/engine_advice.py` runs the engines' own commands
+//! The commands that are suggested for an engine's runs. The scripts in `tests/presets` run the engines' own commands
 //! against the real engines.
 
 use super::mappings::with;
