@@ -297,5 +297,10 @@ pub fn audit(
     }
     let after = StateAndToken { state: audit.after.state.clone(), token: row.token };
     let evidence = (!evidence.is_null()).then(|| Detail::of(&evidence));
-    Audit { seq: facts.head(), after, evidence, ..audit.clone() }
+    // A retry that removes the failed steps leaves their numbers to the steps that come after it.
+    let removes_steps =
+        request.is_some_and(|it| it.operation == Operation::Retry && !it.before.is_empty());
+    let last_kept = facts.log.boundary.as_ref().map(|event| event.seq).unwrap_or_default();
+    let seq = if removes_steps { last_kept } else { facts.head() };
+    Audit { seq, after, evidence, ..audit.clone() }
 }

@@ -100,12 +100,10 @@ fn guessed_states(draft: &Draft, counts: &[StateCount]) -> Vec<(String, Option<S
     };
     let has_queued_name = any_means(column.names(), |state| state == State::Queued);
     let guess = |name: &String| match likely_state(name) {
-        _ if name.eq_ignore_ascii_case("waiting")
-            && !has_queued_name
-            && has_never_started(name) =>
-        {
-            Some(State::Queued)
-        }
+        guess if !name.eq_ignore_ascii_case("waiting") => guess,
+        _ if has_never_started(name) => Some(State::Queued),
+        // Nothing tells the two meanings apart, and BLOCKED would hide a backlog.
+        _ if start.is_none() && !has_queued_name => None,
         guess => guess,
     };
     let unknown: BTreeSet<_> = column.names().filter(|name| State::read(name).is_none()).collect();

@@ -76,7 +76,7 @@ impl Actions {
 
     /// Replaces each statement, query and command by what `rewrite` makes of it.
     pub fn rewrite(&mut self, rewrite: impl Fn(&str) -> String) {
-        for ActionTemplate { refuse_if, before, sql, command } in
+        for ActionTemplate { refuse_if, before, sql, command, .. } in
             self.each_mut().into_iter().flatten()
         {
             let texts = refuse_if.iter_mut().chain(&mut *before).chain(sql).chain(command);

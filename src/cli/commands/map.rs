@@ -28,6 +28,7 @@ use crate::ops::map;
 #[command(after_help = "\
 Examples:
   runwatch map --db app.db > runwatch.toml
+  runwatch stalled --config runwatch.toml
   runwatch map --db postgres://monitor@db/app --table background_jobs")]
 pub struct Args {
     /// Draft from this table [default: the likeliest]

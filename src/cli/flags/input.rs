@@ -16,7 +16,7 @@ pub fn json(flag: &str, argument: Option<&str>) -> Result<Option<Detail>> {
     };
     let refuse = |message: String| {
         Error::usage(message).hint(
-            "give one JSON value, such as '{\"step\": 3}', or @FILE, or -; nothing was written",
+            "give one JSON value, such as '{\"step\": 3}' or '\"text\"', or @FILE, or -; nothing was written",
         )
     };
     let text = text.map_err(|why| refuse(format!("{origin} {why}")))?;

@@ -98,16 +98,31 @@ pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
 pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Result<()> {
     let since = filter.since.as_ref().map(|when| when.resolve(view.now, Direction::Past));
     let (mut newest, mut count) = (Vec::new(), 0_usize);
-    tx.ended(RunSelection::All, None, |run| {
-        let had_ended = !view.is_past || run.at <= Some(view.now);
-        if had_ended && run.at >= since && filter.runs.admits_ended(&run) {
+    let mut keep = |run: FinishedRun| {
+        if run.at >= since && filter.runs.admits_ended(&run) {
             count += 1;
             newest.push(run);
         }
         if newest.len() > filter.most.saturating_mul(2) {
             keep_newest(&mut newest, filter.most);
         }
+    };
+    let mut changed_since =
+        if view.is_past { tx.maybe_live_at(view.now)? } else { BTreeSet::new() };
+    tx.ended(RunSelection::All, None, |run| {
+        if !view.is_past || run.at <= Some(view.now) {
+            changed_since.remove(&run.id);
+            keep(run);
+        }
     })?;
+    // A run that had ended by then may have been started again since.
+    for id in changed_since {
+        loader(tx, view)
+            .row(&id)?
+            .and_then(|run| run.facts.ended())
+            .into_iter()
+            .for_each(&mut keep);
+    }
     keep_newest(&mut newest, filter.most);
     let mut finished = Vec::new();
     for run in newest {

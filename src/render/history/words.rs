@@ -108,7 +108,11 @@ fn subject(act: &AuditRow) -> Option<String> {
     if act.known() == Some(Action::Intent) {
         let evidence = act.evidence.as_ref()?.value();
         let operation = evidence.pointer("/sent/operation")?.as_str()?;
-        return Some(format!("about to {operation} it in its engine"));
+        return Some(match operation {
+            "record_step" => "about to record a step in its engine".to_owned(),
+            "set_version" => "about to move it to another version".to_owned(),
+            verb => format!("about to {verb} it in its engine"),
+        });
     }
     let effect = act.effect.as_ref()?;
     let name = effect_name(effect.key.as_ref());

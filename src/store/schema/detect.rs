@@ -213,5 +213,8 @@ fn not_a_run_database(source: &Source, tables: &[(Option<String>, String)]) -> E
             .hint(format!("check --db, or make it a run database with `{}`", command("init")));
     }
     error(&format!("not a run database: it has no {RUNS} table, and no engine that runwatch knows"))
-        .hint(format!("check --db; for tables of your own, `{}` drafts a mapping", command("map")))
+        .hint(format!(
+            "check --db; for tables of your own, `{}` drafts a mapping, which --config then names",
+            command("map")
+        ))
 }

@@ -6,8 +6,8 @@ use crate::support::each;
 #[test]
 fn a_column_that_is_gone_is_named_and_one_that_came_later_is_not_needed() {
     let dbos = EngineFixture::of("dbos-sqlite").unwrap();
-    dbos.sql("DROP TABLE workflow_output; ALTER TABLE operation_outputs DROP COLUMN serialization; UPDATE dbos_migrations SET version = 7");
-    dbos.run("stalled --stall-after 45s").exits(1).says("version 7");
+    dbos.sql("DROP TABLE workflow_output; ALTER TABLE operation_outputs DROP COLUMN serialization; UPDATE dbos_migrations SET version = 8");
+    dbos.run("stalled --stall-after 45s").exits(1).says("version 8");
     dbos.sql("ALTER TABLE workflow_status RENAME COLUMN executor_id TO runner");
     dbos.run("stalled").exits(3).says("dbos preset").says("executor_id");
     dbos.write("mended.toml", dbos.run("map").exits(0).stdout.replace("w.executor_id", "w.runner"));

@@ -6,7 +6,7 @@ use super::carry_on::{add_step, change, steps};
 use super::mappings::with;
 use super::recovery::{dbos, in_dbos};
 use super::{EngineFixture, configure};
-use crate::support::{World, each};
+use crate::support::{MINUTE, World, each};
 
 #[test]
 fn a_dbos_workflow_keeps_its_completed_steps_and_is_retried_once() {
@@ -145,4 +145,18 @@ fn the_runbooks_retry_queues_a_failed_procrastinate_job_once() {
     assert_eq!(engine.status(&id)["state"], "QUEUED");
     engine.operate(0, &format!("cancel {id}"));
     engine.run(&format!("retry {id} --reason drill --yes")).exits(6).says("only a job that failed");
+}
+
+#[test]
+fn a_failed_workflows_screen_leads_to_a_retry_that_keeps_its_past() {
+    let dbos = dbos();
+    dbos.advance(MINUTE);
+    dbos.shell(dbos.status("failed")["next"][0].as_str().unwrap()).exits(0);
+    assert_eq!(in_dbos(&dbos, "failed"), "ENQUEUED");
+    let listed = dbos.run("status --state failed --at 30s -o json").json();
+    assert_eq!(each(&listed["runs"], "run_id"), ["failed"]);
+
+    add_step(&dbos, "failed", 2, "second_try");
+    let history = dbos.run("history failed").exits(0).stdout;
+    assert!(history.find("retry by").unwrap() < history.rfind("second_try").unwrap(), "{history}");
 }

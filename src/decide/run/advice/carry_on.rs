@@ -1,4 +1,4 @@
-//! The commands that let an engine's run go on: recording a step, correcting that record, and moving to a newer version.
+//! The commands that let an engine's run go on: recording a step, correcting that record, retrying, and moving to a newer version.
 
 use super::parts::{Advice, CHECKED, RunSource, stop_first};
 use super::preview::DryRun;
@@ -19,7 +19,7 @@ pub fn for_run(target: RunSource, run: DryRun) -> Option<Advice> {
         .filter(|_| target.takes_writes(facts) && facts.orphaned_effect().is_none())?;
     match facts.state()? {
         State::Queued => move_to_newer_version(target, run),
-        State::Failed => correction(target, run),
+        State::Failed => correction(target, run).or_else(|| retry(target, run)),
         State::Paused if steps::is_awaited(facts) => {
             let Advice { next, caution, to_fill_in } = for_effect(target, run);
             let advice = Advice { to_fill_in, ..target.writes(facts, next, CHECKED) };
@@ -79,7 +79,7 @@ pub fn for_effect(target: RunSource, run: DryRun) -> Advice {
     };
     let example = step.result.as_ref().filter(|result| **result != null).map(|result| {
         let result = excerpt(readable(result.as_json()).as_json(), EXAMPLE_CHARACTERS);
-        format!("If it happened, replace null with what it would have returned, as JSON. In another run that was {result}.")
+        format!("If it happened, replace null with what it would have returned, as JSON. In another run that was --result {}.", shell_word(&result))
     });
     Advice::of(record(target, facts, step.name.as_str(), null.as_json()))
         .warning(stop)
@@ -125,6 +125,13 @@ fn correction(target: RunSource, run: DryRun) -> Option<Advice> {
         "It failed at the step that was recorded by hand as {name}. If its error names another step, or the result was wrong, \
          correct the record, and it goes on."
     ))))
+}
+
+fn retry(target: RunSource, run: DryRun) -> Option<Advice> {
+    let (facts, command) = (run.facts, target.command("retry", run.facts));
+    let caution = "Mend the cause first, and make sure that the call which failed had no effect, since it runs again.";
+    run.accepts(&OperatorAct::Retry { retry_safe: false }, false)
+        .then(|| target.writes(facts, vec![command], "cause mended").warning(Some(caution)))
 }
 
 fn move_to_newer_version(target: RunSource, run: DryRun) -> Option<Advice> {
