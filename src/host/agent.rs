@@ -4,6 +4,7 @@ mod events;
 pub mod missed;
 mod outline;
 mod process;
+pub mod reset_time;
 
 use std::io::{self, BufReader, Read};
 
@@ -23,18 +24,18 @@ const CODEX_LAST_SECONDS: u32 = 3;
 const REFUSE_THE_CALL: u8 = 2;
 
 /// Parses the hook event on `input`. `None` for an event that says nothing about a run.
-pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
+pub fn read(agent: Agent, mut input: impl Read, now: Time) -> Result<Option<HookEvent>> {
     // Only the pages that are filled take memory, and a buffer that grew would be copied.
     let mut head = Vec::with_capacity(HOOK_EVENT_BYTES);
     let event = match input.by_ref().take(HOOK_EVENT_BYTES as u64).read_to_end(&mut head) {
         Err(error) => Err(format!("cannot be read: {error}")),
-        Ok(HOOK_EVENT_BYTES) => stream(agent, head.as_slice().chain(input)),
+        Ok(HOOK_EVENT_BYTES) => stream(agent, head.as_slice().chain(input), now),
         Ok(_) => {
             // A tool's output may hold any bytes, and only its digest is kept.
             let (text, ..) = encoding_rs::UTF_8.decode(&head);
             serde_json::from_str::<RawEvent<&RawValue>>(&text)
                 .map_err(explain)
-                .and_then(|raw| raw.event(agent, None))
+                .and_then(|raw| raw.event(agent, None, now))
         }
     };
     let event = event.map_err(|why| {
@@ -50,11 +51,11 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
 }
 
 /// Parses an event of any size in constant memory, and keeps only a digest of its large members.
-fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
+fn stream(agent: Agent, input: impl Read, now: Time) -> Result<Option<HookEvent>, String> {
     let mut input = HashingReader(input, Sha256::new());
     let raw: RawEvent<IgnoredAny> =
         serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
-    raw.event(agent, Some(hex::encode(input.1.finalize())))
+    raw.event(agent, Some(hex::encode(input.1.finalize())), now)
 }
 
 /// The agent's settings that make it run `command` on each event.

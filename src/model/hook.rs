@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Label, Process, Span, Time, Tool};
+use super::{Agent, Label, Process, Span, Time, TokenCount, Tool, TurnFailure};
 
 /// One event from a coding agent's session, such as a prompt or the start of a tool call.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,8 @@ pub struct HookEvent {
     pub process: Option<Process>,
     pub kind: HookEventKind,
     pub missed: MissedEvents,
+    /// The tokens that the session has spent up to this event, if they are known.
+    pub tokens: Option<TokenCount>,
 }
 
 /// What `worker hook` saves in a file while the database is unavailable, so that a session's next event can catch up.
@@ -64,7 +66,7 @@ pub enum HookEventKind {
         awaits: Option<Background>,
     },
     TurnFailed {
-        cause: String,
+        cause: TurnFailure,
     },
     Interrupted,
     /// The session ended. With `goes_on`, its process continues with another, as after /clear.

@@ -55,7 +55,7 @@ pub struct Session {
     /// A digest of the turn's prompt.
     pub prompt: String,
     /// Why the last turn failed. The next confirmed call or turn clears it.
-    pub failure: Option<String>,
+    pub failure: Option<TurnFailure>,
     /// The tool calls in flight, oldest first.
     pub calls: Vec<Call>,
     /// The id of the main agent's last call that had an event of its own.
@@ -68,6 +68,35 @@ pub struct Session {
     /// A call's end was never recorded, as when the session is opened again after a crash. A turn
     /// that ends well clears it.
     pub has_lost_call: bool,
+    pub tokens: TokenCount,
+}
+
+/// Why a coding agent's turn failed. It is displayed as Claude Code's word for the error.
+#[derive(Clone, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnFailure {
+    /// The account has reached a usage limit or a rate limit. `resets_at` is `None` if the agent gave no time.
+    #[strum(to_string = "rate_limit")]
+    UsageLimit { resets_at: Option<Time> },
+    /// The model's service rejected the agent's credentials.
+    #[strum(to_string = "authentication_failed")]
+    LoginExpired,
+    /// Any other error, as one word such as `server_error`. It is stored, so it is never the error's own text.
+    #[strum(to_string = "{0}")]
+    #[serde(untagged)]
+    Other(String),
+}
+
+/// How many tokens a session has spent, and how far its transcript was read to count them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TokenCount {
+    /// Input and output tokens, cached ones included. It is a running total, so an event may be delivered twice.
+    pub total: u64,
+    /// The byte at which `worker hook` goes on reading the transcript.
+    pub offset: u64,
+    /// The id of the last response that was counted, and its tokens. A transcript has several rows for one response.
+    pub last_response: Option<(String, u64)>,
 }
 
 /// The state of an agent's newest turn, which runs from a prompt to the agent's final answer.

@@ -137,10 +137,10 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
 }
 
 /// Why the session's last turn failed, unless the run has finished or has another lease.
-pub fn failure(facts: &Facts) -> Option<&str> {
+pub fn failure(facts: &Facts) -> Option<&TurnFailure> {
     let session =
         if facts.is_leased() { under_lease(facts) } else { facts.record.session.as_deref() };
-    session?.failure.as_deref().filter(|_| !facts.is_final())
+    session?.failure.as_ref().filter(|_| !facts.is_final())
 }
 
 pub fn report(session: &Session) -> SessionReport {

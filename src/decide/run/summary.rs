@@ -21,7 +21,8 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
     };
     let may_rerun = facts.engine.as_deref().is_some_and(EngineFacts::is_held_only_in_ledger);
     let rerun = if may_rerun { "; its engine cannot hold it, and may run it again" } else { "" };
-    let failed = because("; its last turn failed: ", session::failure(facts).map(str::to_owned));
+    let failed =
+        because("; its last turn failed: ", session::failure(facts).map(ToString::to_string));
     format!("{label}: {}{failed}{rerun}{waiters}", cause(facts, judged, now, policy))
 }
 

@@ -9,8 +9,8 @@ use crate::model::*;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;
-/// The causes of a failed turn that are temporary, so that a later try may succeed.
-const TRANSIENT_CAUSES: [&str; 3] = ["rate_limit", "overloaded", "server_error"];
+/// The errors of the model's service that are temporary.
+const TRANSIENT_ERRORS: [&str; 2] = ["overloaded", "server_error"];
 const LONGEST_BACK_OFF: Span = Span::hours(1);
 
 /// How the command under `worker exec` ended and whether it was told to stop, which decide what becomes of its run.
@@ -52,9 +52,9 @@ pub fn last_acts(
     };
     let agent = session::under_lease(facts);
     let transient =
-        agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_deref());
+        agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_ref());
     let was_in_call = was_stopped || agent.is_some_and(session::is_in_call);
-    let transient = transient.filter(|cause| TRANSIENT_CAUSES.contains(cause) && !was_in_call);
+    let transient = transient.filter(|cause| is_transient(cause) && !was_in_call);
     let has_called = agent.is_some_and(|agent| agent.has_called);
     // An agent may exit 0 after a signal, and a script may pass over its agent's exit code.
     let is_over = |agent: &&Session| {
@@ -89,6 +89,15 @@ pub fn last_acts(
         }
     };
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
+}
+
+/// Whether a later try may succeed with nobody's help.
+fn is_transient(cause: &TurnFailure) -> bool {
+    match cause {
+        TurnFailure::UsageLimit { .. } => true,
+        TurnFailure::LoginExpired => false,
+        TurnFailure::Other(word) => TRANSIENT_ERRORS.contains(&word.as_str()),
+    }
 }
 
 /// The delay before the next try. It doubles with each release since the run's last progress.

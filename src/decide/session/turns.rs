@@ -12,7 +12,7 @@ const MOST_CALLS: usize = 64;
 pub enum Completion {
     Confirmed { tool: Tool, call: Option<String>, fingerprint: String },
     Failed { tool: Tool, fingerprint: String },
-    FailedTurn(String),
+    FailedTurn(TurnFailure),
 }
 
 /// Applies one hook event to a session, and collects the calls and turns that the event finishes.
@@ -42,6 +42,12 @@ pub fn next(
     session.folder = session.folder.or(event.folder.clone());
     session.transcript = event.transcript.clone().or(session.transcript);
     session.process = event.process.clone().or(session.process);
+    if let Some(tokens) = &event.tokens {
+        // Hooks run in parallel, so an older count may arrive after a newer one.
+        if (tokens.total, tokens.offset) >= (session.tokens.total, session.tokens.offset) {
+            session.tokens = tokens.clone();
+        }
+    }
     session.calls.drain(..session.calls.len().saturating_sub(MOST_CALLS));
     if completed.iter().any(|it| matches!(it, Completion::Confirmed { .. })) {
         session.failure = None;

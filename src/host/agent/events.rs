@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::outline::{items, member, outline};
+use super::reset_time;
 use crate::model::*;
 
 /// Longer names are replaced by their digest.
@@ -87,13 +88,18 @@ fn value(body: &Option<impl LargeMember>) -> Value {
 impl<B: LargeMember> RawEvent<B> {
     /// `whole` is the digest of an event that was too large to hold in memory. Returns `None` for
     /// an event that says nothing about a run.
-    pub fn event(self, agent: Agent, whole: Option<String>) -> Result<Option<HookEvent>, String> {
+    pub fn event(
+        self,
+        agent: Agent,
+        whole: Option<String>,
+        now: Time,
+    ) -> Result<Option<HookEvent>, String> {
         // New events keep being added, so only a name that none could have is an error.
         let event = self.hook_event_name.trim();
         if event.is_empty() || !event.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err("has a hook_event_name that is not the name of an event".to_owned());
         }
-        let Some(kind) = self.kind(agent, event, whole) else { return Ok(None) };
+        let Some(kind) = self.kind(agent, event, whole, now) else { return Ok(None) };
         let path = |path: Option<String>| path.and_then(|path| path.parse::<Label>().ok());
         Ok(Some(HookEvent {
             agent,
@@ -104,10 +110,17 @@ impl<B: LargeMember> RawEvent<B> {
             process: None,
             kind,
             missed: MissedEvents::default(),
+            tokens: None,
         }))
     }
 
-    fn kind(&self, agent: Agent, event: &str, whole: Option<String>) -> Option<HookEventKind> {
+    fn kind(
+        &self,
+        agent: Agent,
+        event: &str,
+        whole: Option<String>,
+        now: Time,
+    ) -> Option<HookEventKind> {
         let source = word(&value(&self.source.as_deref()));
         let is_set = |flag: &Option<Box<RawValue>>| value(&flag.as_deref()) == true;
         let call = |output: &str| {
@@ -168,10 +181,7 @@ impl<B: LargeMember> RawEvent<B> {
                 was_forced: is_set(&self.stop_hook_active),
                 awaits: background(&value(&self.background_tasks)),
             },
-            // Here `error` is one of a few fixed words. A tool's is free text, and is not kept.
-            "StopFailure" => HookEventKind::TurnFailed {
-                cause: word(&value(&self.error)).unwrap_or("unknown".to_owned()),
-            },
+            "StopFailure" => HookEventKind::TurnFailed { cause: self.failure(now) },
             "Interrupt" => HookEventKind::Interrupted,
             "SessionEnd" => {
                 let reason = word(&value(&self.reason.as_deref()));
@@ -180,6 +190,19 @@ impl<B: LargeMember> RawEvent<B> {
             }
             _ => return None,
         })
+    }
+
+    /// Why a turn failed. Here `error` is one of a few fixed words. A tool's is free text, and is not kept.
+    fn failure(&self, now: Time) -> TurnFailure {
+        match word(&value(&self.error)).as_deref().unwrap_or("unknown") {
+            "rate_limit" => {
+                let message = value(&self.last_assistant_message);
+                let resets_at = message.as_str().and_then(|text| reset_time::find(text, now));
+                TurnFailure::UsageLimit { resets_at }
+            }
+            "authentication_failed" => TurnFailure::LoginExpired,
+            word => TurnFailure::Other(word.to_owned()),
+        }
     }
 }
 

@@ -78,7 +78,9 @@ fn record(context: &Context, args: &Args, parsed: &mut Option<Arc<HookEvent>>) -
         return Err(Error::usage("this command reads a hook event on standard input")
             .hint("--print-settings shows how to have an agent call it"));
     }
-    let Some(event) = agent::read(args.agent, io::stdin().lock())? else { return Ok(()) };
+    let Some(event) = agent::read(args.agent, io::stdin().lock(), (context.clock)())? else {
+        return Ok(());
+    };
     let run = parse_env_var("RUNWATCH_RUN")?;
     let token = parse_env_var("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
     let options = HookOptions { run, token, queue: args.queue.clone() };
