@@ -101,6 +101,19 @@ tests:
           - exp_labels: { severity: ticket, source: api, verdict: over_budget }
             exp_annotations: { summary: 1 over_budget in api }
 
+  - name: a usage limit explains a stalled fleet
+    interval: 1m
+    input_series:
+      - { series: 'runwatch_findings{code="rate_limited"}', values: 1x20 }
+      - { series: 'runwatch_findings{code="fleet_stalled"}', values: 1x20 }
+      - { series: 'runwatch_explained_findings{code="fleet_stalled"}', values: 1x20 }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RunwatchFinding
+        exp_alerts:
+          - exp_labels: { severity: page, code: rate_limited }
+            exp_annotations: { summary: runwatch finds rate_limited in the fleet }
+
   - name: a stopped service explains a stalled fleet and some of the stalled runs
     interval: 1m
     input_series:

@@ -10,6 +10,7 @@ pub mod endings;
 pub mod failures;
 pub mod families;
 pub mod findings;
+pub mod limits;
 pub mod lost_sources;
 pub mod measure;
 pub mod misspelt;

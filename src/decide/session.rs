@@ -3,5 +3,6 @@
 pub mod exec;
 pub mod hook;
 pub mod lease;
+pub mod nudge;
 pub mod refusal;
 pub mod turns;

@@ -5,6 +5,7 @@ pub mod missed;
 mod outline;
 mod process;
 pub mod reset_time;
+pub mod tokens;
 
 use std::io::{self, BufReader, Read};
 
@@ -13,7 +14,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use self::events::RawEvent;
+use self::events::{LargeMember, RawEvent};
 use crate::model::*;
 
 /// A hook that runs out of time lets the call through, so it gets far longer than it needs.
@@ -23,8 +24,15 @@ const CODEX_LAST_SECONDS: u32 = 3;
 /// To all three agents, this exit code means "do not make this tool call".
 const REFUSE_THE_CALL: u8 = 2;
 
+/// A hook event, and what the hook may reply to it.
+pub struct Received {
+    pub event: HookEvent,
+    /// The agent's name for the event, if a reply to it can add to what the model reads.
+    pub context_event: Option<&'static str>,
+}
+
 /// Parses the hook event on `input`. `None` for an event that says nothing about a run.
-pub fn read(agent: Agent, mut input: impl Read, now: Time) -> Result<Option<HookEvent>> {
+pub fn read(agent: Agent, mut input: impl Read, now: Time) -> Result<Option<Received>> {
     // Only the pages that are filled take memory, and a buffer that grew would be copied.
     let mut head = Vec::with_capacity(HOOK_EVENT_BYTES);
     let event = match input.by_ref().take(HOOK_EVENT_BYTES as u64).read_to_end(&mut head) {
@@ -35,7 +43,7 @@ pub fn read(agent: Agent, mut input: impl Read, now: Time) -> Result<Option<Hook
             let (text, ..) = encoding_rs::UTF_8.decode(&head);
             serde_json::from_str::<RawEvent<&RawValue>>(&text)
                 .map_err(explain)
-                .and_then(|raw| raw.event(agent, None, now))
+                .and_then(|raw| translate(raw, agent, None, now))
         }
     };
     let event = event.map_err(|why| {
@@ -43,19 +51,31 @@ pub fn read(agent: Agent, mut input: impl Read, now: Time) -> Result<Option<Hook
         let hint = format!("{title} calls this command; --print-settings shows how to set that up");
         Error::usage(format!("standard input {why}")).hint(hint)
     })?;
-    Ok(event.map(|event| HookEvent {
-        process: process::find(agent),
-        missed: missed::MissedFile::of(&event.session).read(),
-        ..event
+    Ok(event)
+}
+
+fn translate(
+    raw: RawEvent<impl LargeMember>,
+    agent: Agent,
+    whole: Option<String>,
+    now: Time,
+) -> Result<Option<Received>, String> {
+    let context_event = raw.context_event();
+    Ok(raw.event(agent, whole, now)?.map(|event| {
+        let missed = missed::MissedFile::of(&event.session).read();
+        Received {
+            event: HookEvent { process: process::find(agent), missed, ..event },
+            context_event,
+        }
     }))
 }
 
 /// Parses an event of any size in constant memory, and keeps only a digest of its large members.
-fn stream(agent: Agent, input: impl Read, now: Time) -> Result<Option<HookEvent>, String> {
+fn stream(agent: Agent, input: impl Read, now: Time) -> Result<Option<Received>, String> {
     let mut input = HashingReader(input, Sha256::new());
     let raw: RawEvent<IgnoredAny> =
         serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
-    raw.event(agent, Some(hex::encode(input.1.finalize())), now)
+    translate(raw, agent, Some(hex::encode(input.1.finalize())), now)
 }
 
 /// The agent's settings that make it run `command` on each event.
@@ -98,6 +118,12 @@ pub fn stop(event: &HookEvent, why: &str) -> Reply {
         }
         Agent::Codex | Agent::Gemini => Reply { output: Some(output), exit: 0 },
     }
+}
+
+/// The output that adds `sentence` to what the model reads next. All three agents take this form.
+pub fn nudge(context_event: &str, sentence: &Note) -> Value {
+    let context = format!("runwatch: {sentence}");
+    json!({ "hookSpecificOutput": { "hookEventName": context_event, "additionalContext": context } })
 }
 
 /// Shows the person an error of the hook itself, without stopping the agent.

@@ -81,6 +81,8 @@ pub struct Claim {
     pub retry_safe: bool,
     /// The claim is made by the hook, for an agent's session, and not by a worker.
     pub is_session: bool,
+    /// The id of the agent's session that will work on the run.
+    pub for_session: Option<RunId>,
 }
 
 /// A write that a worker makes to a run under its lease.
@@ -102,6 +104,8 @@ pub enum WorkerAct {
     },
     /// Ends the run of a session that has closed, in the way that its last turn ended.
     EndSession(Detail),
+    /// Records the sentence with which the hook tells an agent that it loops.
+    Nudge(Note),
     /// An agent's call ended in an error. It counts as a retry.
     FailCall {
         tool: Tool,

@@ -91,6 +91,23 @@ impl Detail {
         json_string(json_member(self.as_json(), key)?)
     }
 
+    /// The member `tokens` of an object, if it is a whole number: how many tokens the event cost.
+    pub fn tokens(&self) -> Option<u64> {
+        self.members_if_tokens()?.get("tokens")?.get().parse().ok()
+    }
+
+    /// The same object without its count of tokens. `None` if it has none.
+    pub fn without_tokens(&self) -> Option<Self> {
+        let mut members = self.members_if_tokens()?;
+        members.remove("tokens")?.get().parse::<u64>().ok()?;
+        Some(Self::of(&members))
+    }
+
+    fn members_if_tokens(&self) -> Option<BTreeMap<String, &RawValue>> {
+        let json = Some(self.as_json()).filter(|json| json.contains("\"tokens\""))?;
+        serde_json::from_str(json).ok()
+    }
+
     /// Text that is equal for equal JSON, whatever the key order. Its digests are stored, so it must not change.
     pub fn canonical(&self) -> String {
         let sorted = |json: &str| {

@@ -67,8 +67,10 @@ policy! {
     expect_every: Option<Span> = None, "no new run for this long is a silent queue";
     max_age: Option<Span> = None, "an older run is over budget";
     max_steps: Option<u64> = None, "a run with more steps is over budget";
+    max_tokens: Option<u64> = None, "a run that has spent more tokens is over budget";
     max_subruns: Option<u64> = None, "a run with more descendants is over budget";
     hold: bool = false, "whether claims are stopped";
+    nudge: bool = true, "the hook tells a looping agent that it loops";
     trust_row_security: bool = false, "the rows that row security shows are all that matter";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "retries of a stalled step until the watchdog parks it";

@@ -12,6 +12,8 @@ use super::{Span, Time};
 #[serde(rename_all = "snake_case")]
 pub enum DeathProof {
     ProcessGone(ProcessGone),
+    /// The agent's session that worked on the run said that it was closing.
+    SessionClosed,
     /// The owner promised or sent heartbeats, and has sent none since this time.
     HeartbeatsStopped {
         since: Time,

@@ -141,6 +141,9 @@ pub struct Lease {
     /// A deadline that an operator granted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extended_until: Option<Time>,
+    /// The id of the agent's session that works on the run, from `worker claim --session`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<RunId>,
 }
 
 /// A step that a worker announced, whose deadline delays a stall verdict. Any later event ends it, unless it is ignored.

@@ -8,8 +8,8 @@ use super::shared::one_blank;
 use super::{
     Action, Dispatch, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence,
     HeartbeatSummary, Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record,
-    RowChanges, RowProgress, RunGroup, RunId, Seq, Shared, Span, State, Stored, StoredTime, Time,
-    Token, Tombstone, Tool, Transition, UsualTime, WaitsOn, WorkerId,
+    RowChanges, RowProgress, RunGroup, RunId, Seq, Session, SessionStatus, Shared, Span, State,
+    Stored, StoredTime, Time, Token, Tombstone, Tool, Transition, UsualTime, WaitsOn, WorkerId,
 };
 
 /// A run's row in `agent_runs`. Optional columns that the table lacks are filled in from `runwatch_runs`.
@@ -93,11 +93,14 @@ pub struct RecordedTables {
     pub beats: bool,
 }
 
-/// When a run began and how many steps it has taken, for the verdict `over_budget`. Each is read only if it is needed.
+/// When a run began and how many steps and tokens it has spent, for the verdict `over_budget`. Each is read only if it is needed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BudgetUsage {
     pub first_event_at: Option<Time>,
     pub steps: Option<u64>,
+    pub tokens: Option<u64>,
+    /// The tokens that a stuck run has spent since its last new progress.
+    pub tokens_since_progress: Option<u64>,
 }
 
 /// A finished run, with only the columns that listings and fleet checks need.
@@ -153,6 +156,8 @@ pub struct Facts {
     pub usual: Option<std::sync::Arc<UsualTime>>,
     /// `None` if the run has no relatives, or they were not needed.
     pub family: Option<Box<Family>>,
+    /// For a task, the session that works on it. For a session's finished run, the run in which it went on.
+    pub session_status: Option<Box<SessionStatus>>,
     /// Set if the source is mapped and is read as of now.
     pub engine: Option<Box<EngineFacts>>,
     pub damage: Option<Box<Damage>>,
@@ -290,6 +295,19 @@ impl Facts {
     /// What was recorded about the current lease.
     pub fn lease(&self) -> Option<&Lease> {
         self.record.lease.as_deref().filter(|lease| lease.token == self.token() && self.is_leased())
+    }
+
+    /// The agent's session whose hook reports under the current lease.
+    pub fn leased_session(&self) -> Option<&Session> {
+        let session = self.record.session.as_deref()?;
+        (self.is_leased() && session.token == self.token()).then_some(session)
+    }
+
+    /// The session that works on this task, if the current lease was claimed with `--session`.
+    pub fn worked_on_by(&self) -> Option<&SessionStatus> {
+        self.session_status
+            .as_deref()
+            .filter(|_| self.lease().is_some_and(|it| it.session.is_some()))
     }
 
     pub fn pause(&self) -> Option<&Pause> {

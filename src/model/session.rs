@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
-use super::{Label, Note, Process, RunId, Time, Token, Tool};
+use super::{Label, Note, Process, RunId, Seq, Time, Token, Tool};
 
 /// A coding agent whose hooks runwatch understands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumMessage)]
@@ -69,6 +69,17 @@ pub struct Session {
     /// that ends well clears it.
     pub has_lost_call: bool,
     pub tokens: TokenCount,
+    /// How many of `tokens` are in the details of the run's events.
+    pub logged_tokens: u64,
+    /// When a prompt made the session try again after a usage limit or an expired login. Progress clears it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumed_at: Option<Time>,
+    /// When the session last stopped being idle at its prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_prompt_at: Option<Time>,
+    /// The run's sequence number when the hook last told the agent that it loops.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nudged_after: Option<Seq>,
 }
 
 /// Why a coding agent's turn failed. It is displayed as Claude Code's word for the error.
@@ -85,6 +96,20 @@ pub enum TurnFailure {
     #[strum(to_string = "{0}")]
     #[serde(untagged)]
     Other(String),
+}
+
+impl TurnFailure {
+    /// Whether every turn fails until the limit resets or a person logs in.
+    pub fn is_limit(&self) -> bool {
+        !matches!(self, Self::Other(_))
+    }
+
+    pub fn resets_at(&self) -> Option<Time> {
+        match self {
+            Self::UsageLimit { resets_at } => *resets_at,
+            Self::LoginExpired | Self::Other(_) => None,
+        }
+    }
 }
 
 /// How many tokens a session has spent, and how far its transcript was read to count them.

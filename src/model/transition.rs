@@ -21,6 +21,8 @@ pub enum Action {
     Unblock,
     Release,
     Finish,
+    /// The hook told an agent that it loops.
+    Nudge,
     /// A write was refused because its token or fence was stale.
     Refused,
     LateResult,

@@ -61,7 +61,7 @@ pub fn board(
     let is_listed = |run: &JudgedRun| match listing {
         Listing::NotDone => run.judgement.verdict != Verdict::Done,
         Listing::NeedingAttention => run.judgement.verdict.needs_attention(),
-        Listing::Leased => run.holds_slot(),
+        Listing::Leased => run.has_lease(),
     };
     let listed = worst_first(&views, |run| {
         is_listed(run) && filter.admits(&run.facts, run.judgement.verdict)

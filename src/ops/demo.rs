@@ -1,6 +1,8 @@
 //! The demo's made-up fleet. It is written through the real write path, on a clock that is set
 //! back.
 
+mod sessions;
+
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -163,6 +165,9 @@ impl DemoWriter {
         for ago in [26, 20, 14] {
             deploy.step(minutes(ago), "wait_for_rollout", true, None)?;
         }
+
+        self.rewind(minutes(14));
+        sessions::write_limited(&self.store, self.now + Span::hours(3))?;
 
         let release = self.start(minutes(13), PARENT, "builds", "w6", false)?;
         release.confirm(minutes(13), json!({ "tool": "tag_commit", "tag": "v2.4" }))?;

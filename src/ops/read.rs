@@ -12,6 +12,7 @@ pub mod misspelt;
 pub mod movement;
 pub mod outbox;
 mod relatives;
+mod sessions;
 pub mod sources;
 mod tails;
 pub mod usual;

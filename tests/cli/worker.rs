@@ -9,10 +9,15 @@ mod effect_run;
 mod example;
 mod exec;
 mod hook;
+mod hook_events;
 mod input;
+mod limits;
+mod nudges;
 mod python;
 pub mod serve;
 mod sessions;
+mod tasks;
+mod tokens;
 
 use crate::support::{World, wait_until};
 

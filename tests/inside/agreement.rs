@@ -166,6 +166,7 @@ impl Database {
             Move::Claim => Command::Claim(Claim {
                 client: None,
                 is_session: false,
+                for_session: None,
                 worker,
                 incarnation: None,
                 promise: None,

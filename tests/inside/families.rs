@@ -95,6 +95,7 @@ fn simulate(seed: u64) -> usize {
                     Command::Claim(Claim {
                         client: None,
                         is_session: false,
+                        for_session: None,
                         worker,
                         incarnation: None,
                         promise,

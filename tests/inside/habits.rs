@@ -97,6 +97,7 @@ impl Worker {
         self.send(Command::Claim(Claim {
             client: None,
             is_session: false,
+            for_session: None,
             worker,
             incarnation: None,
             promise,

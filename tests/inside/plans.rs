@@ -131,6 +131,7 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     let request = Claim {
         client: None,
         is_session: false,
+        for_session: None,
         worker: worker.clone(),
         incarnation: None,
         promise: None,

@@ -10,10 +10,10 @@ use crate::render::screen::{Screen, Tone};
 /// Build a made-up fleet, and show what runwatch makes of it
 ///
 /// It writes runwatch-demo.db in the current folder, or the file that --db names, with a healthy,
-/// a stalled, a looping, a dead, a blocked and an UNKNOWN run, and one that waits for its subrun.
-/// No worker beats afterwards, so its policy waits three hours before it calls one down.
-/// Run it again to start afresh. It ignores RUNWATCH_DB,
-/// and replaces no file but one that it made.
+/// a stalled, a looping, a dead, a blocked and an UNKNOWN run, one that waits for its subrun, and
+/// three coding agents at a usage limit. No worker beats afterwards, so its policy waits three
+/// hours before it calls one down. Run it again to start afresh. It ignores RUNWATCH_DB, and
+/// replaces no file but one that it made.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -31,7 +31,7 @@ pub fn run(context: &Context, _args: Args) -> Result<Exit> {
     let next = demo::tour(&source);
     let answer = DemoAnswer { changed: true, source: source.name.clone(), next, run: () };
     if !context.is_json() {
-        context.done_line(&answer, &format!("Made {} with seven runs.", source.name))?;
+        context.done_line(&answer, &format!("Made {} with ten runs.", source.name))?;
         show(context, &source.aim(CommandLine::new("stalled")), stalled::run)?;
         show(context, &source.about("status", demo::STALLED), status::run)?;
     }

@@ -16,7 +16,7 @@ use crate::render::monitor::{nagios, prometheus};
 /// A run needs attention when it is needs_reconcile (an effect's outcome is unknown), unreadable,
 /// dead (no beats and no progress), parked (paused by the watchdog), looping (it repeats itself),
 /// stalled (no progress), churning (claimed again and again), overdue (it has waited too long) or
-/// over_budget (past max_age, max_steps or max_subruns). Findings about the whole fleet are listed
+/// over_budget (past max_age, max_steps, max_tokens or max_subruns). Findings about the whole fleet are listed
 /// too.
 ///
 /// Exits 0 if everything was read and nothing needs attention, 1 if something does, and 3 if

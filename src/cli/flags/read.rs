@@ -66,6 +66,8 @@ overrides! {
     max_age: "DURATION",
     /// A run with more steps is over budget
     max_steps: "N",
+    /// A run that has spent more tokens is over budget
+    max_tokens: "N",
     /// A run with more descendants is over budget
     max_subruns: "N",
 }

@@ -58,6 +58,7 @@ pub fn claim(edit: &mut RunEdit, claim: &Claim, lookups: &CommandLookups) -> Res
         owner,
         retry_safe: claim.retry_safe,
         is_phase_stated: claim.first_phase == Some(phase),
+        session: claim.for_session.clone(),
         ..Lease::default()
     }));
     // The claim counts as a heartbeat. It has no `seq`, so the worker's next one is not taken for a
@@ -123,6 +124,7 @@ pub fn name(act: &WorkerAct) -> &'static str {
         WorkerAct::EndEffect(_) => "effect end",
         WorkerAct::Block { .. } | WorkerAct::WaitForPerson(..) => "block",
         WorkerAct::Unblock => "unblock",
+        WorkerAct::Nudge(_) => "nudge",
         WorkerAct::Release { .. } => "release",
         WorkerAct::Finish { .. } | WorkerAct::Halt { .. } | WorkerAct::EndSession(_) => "finish",
     }
@@ -150,12 +152,20 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
             edit.done(Action::Start, "process recorded")
         }
         WorkerAct::Progress { kind, detail, key, to } => {
-            let canonical = detail.as_ref().map(Detail::canonical).unwrap_or_default();
-            let content = digest(format!("{kind} {to:?} {canonical}"));
+            let digest_of = |detail: Option<&Detail>| {
+                digest(format!(
+                    "{kind} {to:?} {}",
+                    detail.map(Detail::canonical).unwrap_or_default()
+                ))
+            };
+            // A second delivery of one event may come with another count of tokens.
+            let bare = detail.as_ref().and_then(Detail::without_tokens);
+            let content = digest_of(bare.as_ref().or(detail.as_ref()));
             // A repeat is checked before the phase, since the first delivery may have changed the
             // phase.
             if let Some((key, seen)) = key.as_ref().zip(lookups.seen_digest.as_ref()) {
-                if *seen == content {
+                // Version 0.1 stored the digest of the whole detail.
+                if *seen == content || *seen == digest_of(detail.as_ref()) {
                     return unchanged(format!("already recorded under key {key}"));
                 }
                 let message = format!("key {key} was already used for different progress");
@@ -170,6 +180,14 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
                 Some(current_step) => step::keep(edit, current_step),
                 None => changed("heard"),
             }
+        }
+        WorkerAct::Nudge(sentence) => {
+            let head = facts.head();
+            if let Some(session) = &mut edit.after.record.to_mut().session {
+                session.nudged_after = Some(head);
+            }
+            edit.reason = Some(sentence.clone());
+            edit.done(Action::Nudge, "nudged")
         }
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
         WorkerAct::EndEffect(report) => effect::end(edit, report, lookups),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::limits;
 use super::starts::Starts;
 use super::view::{self, JudgedRun, SourceView};
 use super::words::{FleetWording, queue_finding};
@@ -25,6 +26,8 @@ struct LateQueue<'a> {
     /// A worker that sends heartbeats and has nothing to do.
     idle_worker: Option<&'a WorkerId>,
     is_only_queue: bool,
+    /// Whether a session that may serve the queue has just gone on after a usage limit.
+    is_resuming: bool,
 }
 
 impl LateQueue<'_> {
@@ -65,7 +68,7 @@ impl LateQueue<'_> {
             run.judgement.is_inside_deadline(self.view.now)
                 || (is_busy_as_usual(self.view, run, still_for) && (is_fleet_full || is_batch(run)))
         };
-        self.idle_slots.unwrap_or(0) == 0 && self.working.iter().any(is_long)
+        self.is_resuming || (self.idle_slots.unwrap_or(0) == 0 && self.working.iter().any(is_long))
     }
 
     /// Where successes are deleted, only the runs that are under way or were tried show that the queue is served.
@@ -125,8 +128,9 @@ pub fn find(views: &[SourceView], words: &FleetWording) -> Vec<Finding> {
         .iter()
         .filter(|starts| pool.iter().any(|view| std::ptr::eq(*view, starts.view)))
         .collect();
+    let is_resuming = pool.iter().any(|view| limits::has_just_resumed(view));
     let late: Vec<_> =
-        starts.iter().flat_map(|starts| late_queues(starts, &pooled, fleet)).collect();
+        starts.iter().flat_map(|starts| late_queues(starts, &pooled, fleet, is_resuming)).collect();
     let Some(mut stalled) = fleet_stalled(&late, &pool, words) else {
         return late.iter().filter_map(|queue| of_queue(queue, words)).collect();
     };
@@ -153,6 +157,7 @@ fn late_queues<'a>(
     starts: &'a Starts<'a>,
     pooled: &[&'a Starts<'a>],
     fleet: &'a Fleet,
+    is_resuming: bool,
 ) -> Vec<LateQueue<'a>> {
     let (view, is_pooled) = (starts.view, pooled.iter().any(|other| std::ptr::eq(*other, starts)));
     let idle_worker =
@@ -169,6 +174,7 @@ fn late_queues<'a>(
         rivals: if is_pooled { pooled.to_vec() } else { vec![starts] },
         idle_worker,
         is_only_queue: fleet.queues.len() == 1,
+        is_resuming: is_pooled && is_resuming,
     };
     let reports = fleet.queues.iter().filter(|report| report.source == view.source.name);
     let mut queues: BTreeMap<_, _> = reports.map(|report| (&report.queue, blank(report))).collect();

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::services;
 use super::view::{JudgedRun, SourceView};
+use super::{limits, services};
 use crate::decide::run::reason::normalized;
 use crate::model::FindingCode::*;
 use crate::model::*;
@@ -21,7 +21,7 @@ pub fn fold(mut findings: Vec<Finding>, views: &[SourceView]) -> Vec<Finding> {
             FindingNumbers::Schedule { due_at, .. } => Some(due_at),
             _ => None,
         };
-        (!matches!(finding.code, ServiceDown | MassSilence | RunsFailing), finding.code, due_at)
+        (!names_cause(finding.code), finding.code, due_at)
     };
     findings.sort_by_key(rank);
     let mut groups: Vec<Vec<Finding>> = Vec::new();
@@ -44,6 +44,11 @@ pub fn fold(mut findings: Vec<Finding>, views: &[SourceView]) -> Vec<Finding> {
     }
     groups.sort_by_key(|group| group[0].code);
     groups.into_iter().flatten().collect()
+}
+
+/// Whether a finding says why work has stopped, and not only that it has.
+fn names_cause(code: FindingCode) -> bool {
+    matches!(code, ServiceDown | LoginExpired | RateLimited | MassSilence | RunsFailing)
 }
 
 /// The code of the finding that explains each run that one does.
@@ -106,6 +111,7 @@ fn queues_stopped_by<'a>(cause: &'a Finding, views: &'a [SourceView]) -> Vec<Que
             .collect()
     };
     match &cause.numbers {
+        FindingNumbers::Sessions { .. } => limits::stopped_queues(cause.code, views),
         FindingNumbers::Service { service, .. } => of_runs(&|view, run| {
             run.is_claimable(view.now) && services::needed_by(run, view.now) == Some(service)
         }),
@@ -161,6 +167,9 @@ fn runs_explained_by(cause: &Finding, views: &[SourceView]) -> Vec<(SourceName, 
                 matches!(verdict, Verdict::Stalled | Verdict::Overdue)
                     && services::needed_by(run, view.now) == Some(service)
             }
+            FindingNumbers::Sessions { .. } => {
+                verdict == Verdict::Stalled && limits::cause(run) == Some(cause.code)
+            }
             FindingNumbers::Silence { workers, .. } => {
                 verdict == Verdict::Dead
                     && run.facts.lease_owner().is_some_and(|owner| workers.contains(owner))
@@ -175,7 +184,7 @@ fn runs_explained_by(cause: &Finding, views: &[SourceView]) -> Vec<(SourceName, 
             }
         }
     };
-    if !matches!(cause.code, ServiceDown | MassSilence | RunsFailing | FleetStalled) {
+    if !names_cause(cause.code) && cause.code != FleetStalled {
         return Vec::new();
     }
     let runs = runs_of(cause, views).filter(|(view, run)| is_explained(view, run));

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::view::SourceView;
 use super::words::FleetWording;
-use super::{after_end, arrivals, backlog, causes, failures, families, services, watchdogs};
+use super::{
+    after_end, arrivals, backlog, causes, failures, families, limits, services, watchdogs,
+};
 use crate::model::*;
 
 /// The fewest owners that must go down together to count as mass silence. Fewer may be chance.
@@ -14,6 +16,7 @@ pub fn find(views: &[SourceView], fleet: &Fleet, read_status: &ReadStatus) -> Ve
     let words = FleetWording::new(fleet, read_status);
     let mut findings = backlog::find(views, &words);
     findings.extend(mass_silence(views, &words));
+    findings.extend(limits::find(views, &words));
     findings.extend(families::find(views, fleet));
     findings.extend(watchdogs::undelivered(views, fleet));
     for view in views {

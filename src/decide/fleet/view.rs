@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::movement::{self, MovementSearch};
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::verdict::{Judgement, judge};
-use crate::decide::run::{progress, report};
+use crate::decide::run::{progress, report, session};
 use crate::model::*;
 
 /// One run's loaded facts together with its verdict, as `status`, `stalled` and the watchdog work with it.
@@ -40,6 +40,10 @@ impl JudgedRun {
     }
 
     pub fn holds_slot(&self) -> bool {
+        session::holds_slot(&self.facts)
+    }
+
+    pub fn has_lease(&self) -> bool {
         match self.facts.state() {
             Some(State::Blocked) => self.facts.lease_owner().is_some(),
             state => state.is_some_and(State::is_working),
@@ -133,7 +137,8 @@ impl SourceView {
         let judged = runs.into_iter().map(|facts| {
             let policy = policies.of(&facts.row);
             let judgement = judge(&facts, now, &policy);
-            if let Some(at) = progress::moved_at(&facts, now, &policy) {
+            let by_session = facts.worked_on_by().and_then(|session| session.moved_at);
+            if let Some(at) = progress::moved_at(&facts, now, &policy).max(by_session) {
                 movement::note(&mut movements, facts.row.queue.clone(), at);
             }
             JudgedRun { facts, judgement: Box::new(judgement) }

@@ -8,7 +8,7 @@ pub use self::parts::{Advice, RunSource};
 use self::parts::{CHECKED, stop_first, worker_name};
 use self::preview::DryRun;
 use super::verdict::Judgement;
-use super::{effects, progress, proof, session, usual, wait};
+use super::{effects, limit, progress, proof, session, usual, wait};
 use crate::decide::engine::{request, steps};
 use crate::model::*;
 
@@ -114,6 +114,12 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
             Advice::of(target.command("reconcile", facts))
         }
         Verdict::Waiting if session::awaits_prompt(facts) => Advice::default(),
+        Verdict::Stalled | Verdict::Looping if facts.worked_on_by().is_some() => {
+            target.status_of(facts.worked_on_by())
+        }
+        Verdict::Done => target.status_of(session::sequel(facts)),
+        // Only a prompt makes such a session go on, and revoking its lease would gain nothing.
+        Verdict::Stalled if limit::of(facts).is_some() => target.history(facts),
         Verdict::Waiting if judged.is_waiting_on_run => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
             run.map(|run| Advice::of(target.source.about("status", run.as_str())))
@@ -142,7 +148,7 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting | Verdict::Unreadable => {
             target.history(facts)
         }
-        Verdict::Ok | Verdict::Queued | Verdict::Done => Advice::default(),
+        Verdict::Ok | Verdict::Queued => Advice::default(),
     }
 }
 

@@ -2,11 +2,12 @@
 
 use crate::model::*;
 
-/// Which of the policy's limits on age, steps or subruns a run has exceeded, with the amount used and then the limit.
+/// Which of the policy's limits on age, steps, tokens or subruns a run has exceeded, with the amount used and then the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExceededBudget {
     Age(Span, Span),
     Steps(u64, u64),
+    Tokens(u64, u64),
     Subruns(u64, u64),
 }
 
@@ -36,5 +37,8 @@ pub fn excess(facts: &Facts, now: Time, policy: &Policy) -> Option<ExceededBudge
     let past = |used: Option<(u64, u64)>, excess: fn(u64, u64) -> ExceededBudget| {
         used.filter(|(used, most)| used > most).map(|(used, most)| excess(used, most))
     };
-    too_old.or(past(steps, ExceededBudget::Steps)).or(past(subruns, ExceededBudget::Subruns))
+    too_old
+        .or(past(steps, ExceededBudget::Steps))
+        .or(past(facts.spent.tokens.zip(policy.max_tokens), ExceededBudget::Tokens))
+        .or(past(subruns, ExceededBudget::Subruns))
 }

@@ -1,7 +1,7 @@
 //! How long a run has gone without progress, and how long it has waited.
 
 use super::progress::{self, usable};
-use super::tally;
+use super::{limit, tally};
 use crate::model::*;
 
 /// The time from which a verdict measures a run's wait or lack of progress, if any, or why that time is unusable.
@@ -42,7 +42,8 @@ pub fn start(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     if let Some(freed_at) = freed_at(facts, now, policy) {
         return Ok(Some(freed_at));
     }
-    let woke_at = progress::wakes_at(facts, policy).filter(|at| *at <= now);
+    let woke_at =
+        progress::wakes_at(facts, policy).max(limit::resumed_at(facts)).filter(|at| *at <= now);
     let known =
         progressed(facts, now, policy)?.max(granted(facts, now)?).max(last_end(facts)).max(woke_at);
     // A row that only reports activity may be touched for ever, so its clock starts at its
@@ -107,7 +108,10 @@ pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
         Some(State::Queued) => queued_since(facts, now, policy),
         Some(State::Blocked) => {
             let moved_at = progress::new_at(facts, policy).valid().unwrap_or(Time::MIN);
-            let earlier = earlier_waits(facts, moved_at, now);
+            // A person may leave a session at its prompt for as long as they like.
+            let left_prompt_at = facts.leased_session().and_then(|session| session.left_prompt_at);
+            let earlier =
+                earlier_waits(facts, moved_at.max(left_prompt_at.unwrap_or(Time::MIN)), now);
             Ok(blocked_since(facts, now, policy)?.map(|since| since - earlier))
         }
         Some(State::Paused) => {
@@ -130,9 +134,10 @@ fn queued_since(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     or(Ok(since), || acted(facts, now))
 }
 
-/// When the run was last unblocked, or the last run that it waited for ended.
+/// When the run was last unblocked, the last run that it waited for ended, or its wait at a usage limit ends.
 pub fn last_wait_end(facts: &Facts) -> Option<Time> {
-    facts.changes.unblocked_at.max(last_end(facts))
+    let limit_end = limit::resets_at(facts).max(limit::resumed_at(facts));
+    facts.changes.unblocked_at.max(last_end(facts)).max(limit_end)
 }
 
 #[cfg(test)]

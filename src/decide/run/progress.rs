@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::log;
 use super::repeats::FEWEST_REPEATS;
+use super::{limit, log};
 use crate::model::*;
 
 /// Whether the log has not reached the row's sequence, so that the row's own time has to be
@@ -81,9 +81,12 @@ pub fn repeats<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Repeats> {
     repeats.filter(|repeats| repeats.count >= FEWEST_REPEATS || repeats.fills_window)
 }
 
-/// When the run's sleep or timed wait ends. One after a failure, or among repeats, is only a
-/// back-off and is left out.
+/// When the run's usage limit resets, or its sleep or timed wait ends. A sleep after a failure, or among
+/// repeats, is only a back-off and is left out.
 pub fn wakes_at(facts: &Facts, policy: &Policy) -> Option<Time> {
+    if let Some(at) = limit::resets_at(facts) {
+        return Some(at);
+    }
     let is_backing_off = || step_error(facts, policy).is_some() || repeats(facts, policy).is_some();
     facts.reported.as_ref()?.wakes_at.filter(|_| facts.is_leased() && !is_backing_off())
 }

@@ -24,6 +24,9 @@ pub fn death(
     if let Some(gone) = session::lease_owner(facts).and_then(session::exited) {
         return Some(DeathProof::ProcessGone(gone));
     }
+    if let Some(session) = facts.worked_on_by() {
+        return session.end;
+    }
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
     // A worker that has sent no heartbeat since its claim, and stated no interval, may simply send
     // none. An open deadline or a running call is then taken to show that it is at work.
@@ -79,7 +82,10 @@ pub fn to_park(
         return (recoveries >= policy.max_recoveries)
             .then_some(ParkProof::Deaths { recoveries, last });
     }
-    let is_excused = judged.is_inside_deadline(now) || !facts.awaits().is_empty();
+    // Parking a task would not stop its session, which is judged by itself.
+    let is_excused = judged.is_inside_deadline(now)
+        || !facts.awaits().is_empty()
+        || facts.worked_on_by().is_some();
     let is_at_work = facts.is_working() || judged.verdict == Verdict::Looping;
     let still = judged
         .progress_age

@@ -6,7 +6,7 @@ use super::session;
 use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
-use super::{owner, progress, proof, tally, usual};
+use super::{limit, owner, progress, proof, tally, usual};
 use crate::decide::engine::steps;
 use crate::model::*;
 
@@ -46,7 +46,11 @@ pub fn judged_run(
         waits_on: facts.waits_on().cloned(),
         retry_of: facts.record.retry_of.as_ref().map(|origin| origin.first.clone()),
         retried_as: facts.record.retried_as.clone(),
-        session: facts.record.session.as_deref().map(session::report),
+        session: facts
+            .worked_on_by()
+            .map(|it| &it.session)
+            .or(facts.record.session.as_deref())
+            .map(session::report),
         state: row.state.clone(),
         verdict: judged.verdict,
         liveness: judged.signal.liveness,
@@ -66,7 +70,12 @@ pub fn judged_run(
         progress_age_s: judged.progress_age.map(Span::whole_seconds),
         stall_after_s: usual::limit(facts, policy),
         usual: usual::raising(facts, policy),
-        wakes_at: facts.reported.as_ref().and_then(|it| it.wakes_at).filter(|_| facts.is_leased()),
+        wakes_at: facts
+            .reported
+            .as_ref()
+            .and_then(|it| it.wakes_at)
+            .filter(|_| facts.is_leased())
+            .or(limit::resets_at(facts)),
         heartbeat_at: beat.map(|beat| beat.at),
         heartbeat_age_s: beat.map(|beat| now.since(beat.at).whole_seconds()),
         heartbeat_state: beat.and_then(|beat| beat.state.clone()),

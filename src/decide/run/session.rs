@@ -10,8 +10,7 @@ const SHORTEST_GAP: Span = Span::minutes(1);
 /// The agent's session that works under the run's current lease, whether the hook claimed that
 /// lease or a wrapper such as `worker exec` did.
 pub fn under_lease(facts: &Facts) -> Option<&Session> {
-    let session = facts.record.session.as_deref()?;
-    (facts.is_leased() && session.token == facts.token()).then_some(session)
+    facts.leased_session()
 }
 
 /// The session under the current lease, if the hook claimed that lease. Its events then show all
@@ -76,9 +75,25 @@ pub fn conversation_part(facts: &Facts) -> Option<(&Session, u32)> {
     Some((session, part))
 }
 
+/// The later run in which a finished run's conversation went on, if that was loaded.
+pub fn sequel(facts: &Facts) -> Option<&SessionStatus> {
+    let (own, _) = conversation_part(facts).filter(|_| facts.is_final())?;
+    facts.session_status.as_deref().filter(|later| later.session.id == own.id)
+}
+
 /// Whether the session is idle at its prompt, where a person may leave it for as long as they like.
 pub fn is_at_prompt(facts: &Facts) -> bool {
     wait(facts) == Some(Wait::Prompt)
+}
+
+/// Whether the run keeps a worker busy. A session at its prompt does not, and a session and its task share one slot.
+pub fn holds_slot(facts: &Facts) -> bool {
+    let is_idle = || lease_owner(facts).is_some() && is_at_prompt(facts);
+    let is_held = match facts.state() {
+        Some(State::Blocked) => facts.lease_owner().is_some() && !is_idle(),
+        state => state.is_some_and(State::is_working),
+    };
+    is_held && !facts.worked_on_by().is_some_and(|session| session.holds_slot)
 }
 
 /// Whether the session waits for a person while one of its calls may be running.
@@ -148,5 +163,6 @@ pub fn report(session: &Session) -> SessionReport {
     let in_flight =
         |Call { tool, subagent, began_at, .. }| CallInFlight { tool, subagent, began_at };
     let calls = calls.into_iter().map(in_flight).collect();
-    SessionReport { agent, id, folder, transcript, process, calls }
+    let tokens = Some(session.tokens.total).filter(|total| *total > 0);
+    SessionReport { agent, id, folder, transcript, process, calls, tokens }
 }

@@ -5,7 +5,7 @@ use super::liveness::is_owner_gone;
 use super::session;
 use super::verdict::{Judgement, stall_mark};
 use super::wait::{self, LateWait};
-use super::{progress, tally, usual};
+use super::{limit, progress, tally, usual};
 use crate::model::*;
 
 /// How many steps of a loop's cycle are named.
@@ -21,9 +21,17 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
     };
     let may_rerun = facts.engine.as_deref().is_some_and(EngineFacts::is_held_only_in_ledger);
     let rerun = if may_rerun { "; its engine cannot hold it, and may run it again" } else { "" };
-    let failed =
-        because("; its last turn failed: ", session::failure(facts).map(ToString::to_string));
-    format!("{label}: {}{failed}{rerun}{waiters}", cause(facts, judged, now, policy))
+    // The summary of a session that waits for its limit names that cause already.
+    let failure = session::failure(facts)
+        .filter(|_| judged.verdict != Verdict::Waiting || limit::of(facts).is_none());
+    let failed = because("; its last turn failed: ", failure.map(ToString::to_string));
+    let spent = facts.spent.tokens_since_progress.filter(|_| judged.verdict.needs_attention());
+    let spent = spent
+        .map(|tokens| format!("; {} spent since its last new progress", counted(tokens, "token")));
+    let sequel = session::sequel(facts);
+    let sequel = sequel.map(|it| format!("; resumed as {}, which is {}", it.run_id, it.verdict));
+    let (spent, sequel) = (spent.unwrap_or_default(), sequel.unwrap_or_default());
+    format!("{label}: {}{spent}{failed}{sequel}{rerun}{waiters}", cause(facts, judged, now, policy))
 }
 
 fn age(span: Option<Span>) -> String {
@@ -39,6 +47,9 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
     let wakes_at = progress::wakes_at(facts, policy);
     let since = |it: &Repeats| format!(", only {} since", counted(it.count, "repeat"));
     let repeats = progress::repeats(facts, policy).map(since).unwrap_or_default();
+    if let Some(cause) = cause_in_session(facts, judged, &quiet, now) {
+        return cause;
+    }
     match judged.verdict {
         Verdict::NeedsReconcile => unknown_effects(facts),
         Verdict::Unreadable => judged.unreadable.clone().unwrap_or_default(),
@@ -105,6 +116,9 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             }
             Some(ExceededBudget::Steps(steps, most)) => {
                 format!("{} (max_steps {most}); now {state}", counted(steps, "step"))
+            }
+            Some(ExceededBudget::Tokens(count, most)) => {
+                format!("{} (max_tokens {most}); now {state}", counted(count, "token"))
             }
             Some(ExceededBudget::Subruns(count, most)) => {
                 format!("{} (max_subruns {most}); now {state}", counted(count, "subrun"))
@@ -174,6 +188,26 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 )
             }
         },
+    }
+}
+
+/// The cause of a verdict that a task takes from its session, or that a session owes to a usage limit or its login.
+fn cause_in_session(facts: &Facts, judged: &Judgement, quiet: &str, now: Time) -> Option<String> {
+    use Verdict::{Churning, Dead, NeedsReconcile, OverBudget, Stalled, Waiting};
+    let is_own = matches!(judged.verdict, NeedsReconcile | Churning | OverBudget)
+        || judged.unreadable.is_some();
+    match facts.worked_on_by() {
+        _ if is_own
+            || judged.is_waiting_on_run
+            || (!facts.is_working() && judged.verdict != Dead) =>
+        {
+            None
+        }
+        Some(session) => Some(format!("its session {} is {}", session.run_id, session.summary)),
+        None => {
+            let cause = limit::of(facts).filter(|_| matches!(judged.verdict, Waiting | Stalled))?;
+            Some(limit::summary(cause, quiet, now))
+        }
     }
 }
 

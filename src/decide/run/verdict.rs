@@ -6,7 +6,7 @@ use super::liveness::{LivenessCheck, has_only_replays, is_owner_gone};
 use super::progress;
 use super::session;
 use super::tally::{self, Tally};
-use super::{usual, wait};
+use super::{limit, task, usual, wait};
 use crate::model::*;
 
 /// Repeats this far apart count as polling, until the run has made no progress for `stall_after`.
@@ -74,7 +74,10 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
     {
         judgement.signal = LivenessCheck::UNKNOWN;
     }
-    let own = verdict(facts, &judgement, now, policy);
+    let mut own = verdict(facts, &judgement, now, policy);
+    if let Some(session) = facts.worked_on_by() {
+        own = with_session(facts, session, own, &mut judgement, now, policy);
+    }
     let is_blocked = facts.state() == Some(State::Blocked)
         && matches!(own, Verdict::Waiting | Verdict::OverBudget);
     judgement.is_waiting_on_run = !facts.awaits().is_empty()
@@ -85,6 +88,34 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
         (true, None) => Verdict::Waiting,
     };
     judgement
+}
+
+/// The verdict of a task that `session` works on, given the one that it would have alone.
+fn with_session(
+    facts: &Facts,
+    session: &SessionStatus,
+    own: Verdict,
+    judged: &mut Judgement,
+    now: Time,
+    policy: &Policy,
+) -> Verdict {
+    let waited = task::waited(facts, session, now);
+    let shared = task::verdict(session, waited, policy);
+    let has_own_fault =
+        matches!(own, Verdict::NeedsReconcile | Verdict::Unreadable | Verdict::Churning);
+    if has_own_fault || (!facts.is_working() && shared != Verdict::Dead) {
+        return own;
+    }
+    judged.signal.liveness =
+        if shared == Verdict::Dead { Liveness::Down } else { session.liveness };
+    judged.progress_age = judged.progress_age.into_iter().chain(session.progress_age).min();
+    (judged.waited, judged.deadline) = (waited, judged.deadline.max(session.deadline));
+    match shared {
+        // An operator has extended the task's own lease.
+        Verdict::Stalled if judged.is_inside_deadline(now) => Verdict::Ok,
+        Verdict::Ok | Verdict::Waiting if judged.excess.is_some() => Verdict::OverBudget,
+        _ => shared,
+    }
 }
 
 fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Verdict {
@@ -121,6 +152,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (has_wait_limit && past(judged.waited, policy.wait_after), Verdict::Overdue),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
         (waits, Verdict::Waiting),
+        (limit::of(facts).is_some() && !still && judged.excess.is_none(), Verdict::Waiting),
         (judged.tally.claims >= policy.max_claims, Verdict::Churning),
         (state == Some(State::Queued), Verdict::Queued),
         (is_looping, Verdict::Looping),

@@ -33,6 +33,7 @@ pub fn last_acts(
     facts: &Facts,
     WrappedExit { end, was_stopped }: WrappedExit,
     retry_in: Option<Span>,
+    now: Time,
     policy: &Policy,
 ) -> Vec<WorkerAct> {
     let reason_for = |why: &str| format!("the command {end} {why}");
@@ -72,7 +73,10 @@ pub fn last_acts(
             halt(Halt::Unfinished, true, Some(&why))
         }
         (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
-        (_, Some(why)) => release(&why, retry_in.or(Some(back_off(facts, policy)))),
+        (_, Some(why)) => {
+            let until_reset = transient.and_then(TurnFailure::resets_at).map(|at| at.since(now));
+            release(&why, retry_in.or(until_reset.max(Some(back_off(facts, policy)))))
+        }
         _ if was_stopped && (end == CommandEnd::Exited(0) || is_retry_safe(facts, policy)) => {
             halt(Halt::Unfinished, true, Some("as its worker shut down"))
         }

@@ -126,14 +126,17 @@ pub fn acts(
     policy: &Policy,
 ) -> Vec<WorkerAct> {
     let known = session::under_lease(facts).filter(|known| known.id == event.session).cloned();
+    let counted = facts.record.session.as_deref().filter(|it| it.id == event.session);
     let before = known.unwrap_or_else(|| Session {
+        tokens: counted.map(|it| it.tokens.clone()).unwrap_or_default(),
+        logged_tokens: counted.map_or(0, |it| it.logged_tokens),
         agent: event.agent,
         id: event.session.clone(),
         token: facts.token(),
         has_called: session::under_lease(facts).is_some_and(|earlier| earlier.has_called),
         ..Session::default()
     });
-    let (session, completed) = turns::next(before, event, now, policy);
+    let (mut session, completed) = turns::next(before, event, now, policy);
     let is_wrapped = mode == RunMode::Wrapped;
     let (waited, wait) = (session::wait(facts), turns::wait(&session, is_wrapped));
     let was_blocked = facts.state() == Some(State::Blocked);
@@ -146,7 +149,9 @@ pub fn acts(
         !completed.is_empty() || wait != waited
     };
     let mut acts = Vec::from_iter((was_blocked && has_changed).then_some(WorkerAct::Unblock));
-    acts.extend(completed.into_iter().filter(|_| has_changed).map(|it| record(it, facts)));
+    acts.extend(
+        completed.into_iter().filter(|_| has_changed).map(|it| record(it, facts, &mut session)),
+    );
     let ending = match &event.kind {
         HookEventKind::Closed { .. } if is_wrapped => None,
         HookEventKind::Closed { .. } if is_own_block => Some(release()),
@@ -201,7 +206,8 @@ fn release() -> WorkerAct {
     WorkerAct::Release { reason: Note::new("the session ended"), retry_in: None }
 }
 
-fn record(completed: Completion, facts: &Facts) -> WorkerAct {
+/// The write for a finished call or turn. An event takes with it the session's tokens that are not yet in the log.
+fn record(completed: Completion, facts: &Facts, session: &mut Session) -> WorkerAct {
     let step = |tool, retry| WorkerAct::Step { tool, retry, deadline: None, child: None };
     let phase = facts.state().and_then(State::phase).or(facts.record.left_phase);
     match completed {
@@ -210,7 +216,11 @@ fn record(completed: Completion, facts: &Facts) -> WorkerAct {
         // While a run plans or verifies, a tool's result confirms nothing.
         Completion::Confirmed { tool, .. } if phase != Some(Phase::Executing) => step(tool, false),
         Completion::Confirmed { tool, call, fingerprint } => {
-            let detail = json!({ "tool": tool, "call": call, "fingerprint": fingerprint });
+            let mut detail = json!({ "tool": tool, "call": call, "fingerprint": fingerprint });
+            if session.tokens.total > session.logged_tokens {
+                detail["tokens"] = (session.tokens.total - session.logged_tokens).into();
+                session.logged_tokens = session.tokens.total;
+            }
             let (detail, key) = (Some(Detail::of(&detail)), call.map(ProgressKey::new));
             WorkerAct::Progress { kind: Kind::ToolOutcomeConfirmed, detail, key, to: None }
         }

@@ -30,6 +30,7 @@ pub fn next(
     now: Time,
     policy: &Policy,
 ) -> (Session, Vec<Completion>) {
+    let was_at_prompt = wait(&session, false) == Some(Wait::Prompt);
     let mut handler =
         EventHandler { session, completed: Vec::new(), subagent: &event.subagent, now, policy };
     // An unrecorded call may still be in flight.
@@ -49,8 +50,13 @@ pub fn next(
         }
     }
     session.calls.drain(..session.calls.len().saturating_sub(MOST_CALLS));
-    if completed.iter().any(|it| matches!(it, Completion::Confirmed { .. })) {
-        session.failure = None;
+    if was_at_prompt && wait(&session, false) != Some(Wait::Prompt) {
+        session.left_prompt_at = Some(now);
+    }
+    // A result that trails a failed turn does not show that the model answers again.
+    let has_progress = completed.iter().any(|it| matches!(it, Completion::Confirmed { .. }));
+    if has_progress && session.turn != Turn::Failed {
+        (session.failure, session.resumed_at) = (None, None);
     }
     (session, completed)
 }
@@ -109,8 +115,23 @@ impl EventHandler<'_> {
             if self.session.turn == Turn::Interrupted {
                 self.session.calls.clear();
             }
+            if self.session.turn == Turn::Failed {
+                self.note_resumption();
+            }
             (self.session.turn, self.session.is_closed) = (Turn::Running, false);
         }
+    }
+
+    /// Restarts the progress clock of a session that tries again after a limit. With no reset time only the first
+    /// try does, or a session that is prompted into the same limit all day would look healthy.
+    fn note_resumption(&mut self) {
+        self.session.resumed_at = match self.session.failure {
+            Some(TurnFailure::UsageLimit { resets_at: None }) => {
+                self.session.resumed_at.or(Some(self.now))
+            }
+            Some(TurnFailure::UsageLimit { .. } | TurnFailure::LoginExpired) => Some(self.now),
+            Some(TurnFailure::Other(_)) | None => self.session.resumed_at,
+        };
     }
 
     fn input(&self, call: &CallReport) -> String {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::plan::{self, Plan, PlanInput};
 use crate::decide::fleet::causes;
 use crate::decide::fleet::view::JudgedRun;
+use crate::decide::run::task;
 use crate::model::*;
 
 /// Every condition that one pass saw. `watchdog` is the name of the watchdog that made the pass.
@@ -93,7 +94,10 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
         run.judgement.verdict == Verdict::Dead
             && run.facts.lease_owner().is_some_and(|owner| silent.contains(owner))
     };
-    let unhealthy = view.runs.iter().filter(|run| run.judgement.verdict.needs_attention());
+    let unhealthy = view.runs.iter().filter(|JudgedRun { facts, judgement }| {
+        judgement.verdict.needs_attention()
+            && !task::is_paged_with_session(facts, judgement.verdict)
+    });
     let condition = |run: &JudgedRun| {
         let mut report = view.report(run);
         if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.has_clock_skew) {
@@ -139,7 +143,9 @@ fn of_finding(finding: &Finding) -> Condition {
         FindingNumbers::Family { parent_run_id, .. } => {
             (None, parent_run_id.as_ref().map(ToString::to_string))
         }
-        FindingNumbers::Silence { .. } | FindingNumbers::WorkAfterEnd { .. } => (None, None),
+        FindingNumbers::Sessions { .. }
+        | FindingNumbers::Silence { .. }
+        | FindingNumbers::WorkAfterEnd { .. } => (None, None),
         FindingNumbers::Undelivered(backlog) => (None, Some(backlog.receiver.to_string())),
         FindingNumbers::Conflict { run_id, key } => {
             (Some(run_id.clone()), key.as_ref().map(ToString::to_string))

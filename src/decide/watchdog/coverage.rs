@@ -44,7 +44,8 @@ impl<'a> Coverage<'a> {
             }
             Some(ConditionCode::Fleet(MassSilence)) if self.is_silence_remembered => None,
             Some(ConditionCode::Fleet(
-                FleetStalled | QueueStarved | PassedOver | Deadlock | MassSilence,
+                FleetStalled | QueueStarved | PassedOver | Deadlock | MassSilence | RateLimited
+                | LoginExpired,
             )) => cleared_if(is_complete),
             _ => match (self.views.get(key.source.as_ref()?), &key.run_id) {
                 (None, _) => is_complete.then_some(Resolution::Unwatched),

@@ -127,7 +127,9 @@ pub fn stalled_since(
     let since = by_clock.into_iter().chain(sampled_since(run, sample)).min()?;
     let is_past =
         view.now.since(since) > usual::limit(&run.facts, &view.policies.of(&run.facts.row));
-    let is_excused = !run.facts.awaits().is_empty() || run.judgement.is_inside_deadline(view.now);
+    let is_excused = !run.facts.awaits().is_empty()
+        || run.facts.worked_on_by().is_some()
+        || run.judgement.is_inside_deadline(view.now);
     (is_past && run.facts.is_working() && !is_excused).then_some(since)
 }
 

@@ -18,6 +18,11 @@ const ASKING_TOOLS: [&str; 4] =
 const ASKING_NOTIFICATIONS: [&str; 3] =
     ["permission_prompt", "elicitation_dialog", "ToolPermission"];
 
+/// The events whose reply can add to what the model reads.
+const CONTEXT_EVENTS: [&str; 3] = ["PostToolUse", "PostToolUseFailure", "AfterTool"];
+/// What Gemini CLI gives as the answer of a turn that ended in an error of its service.
+const GEMINI_NO_ANSWER: &str = "\"[no response text]\"";
+
 /// The events that the agent's settings subscribe the hook to.
 pub fn names(agent: Agent) -> Vec<&'static str> {
     let session: &[_] = &["SessionStart", "SessionEnd"];
@@ -114,6 +119,10 @@ impl<B: LargeMember> RawEvent<B> {
         }))
     }
 
+    pub fn context_event(&self) -> Option<&'static str> {
+        CONTEXT_EVENTS.into_iter().find(|name| *name == self.hook_event_name)
+    }
+
     fn kind(
         &self,
         agent: Agent,
@@ -152,6 +161,10 @@ impl<B: LargeMember> RawEvent<B> {
             "PostToolUseFailure" => {
                 HookEventKind::CallEnded { call: call(json(&self.error)), has_failed: true }
             }
+            // After Esc, Gemini sends nothing more until the next prompt.
+            "AfterTool" if was_cancelled_by_person(&value(&self.tool_response)) => {
+                HookEventKind::Interrupted
+            }
             "PostToolUse" | "AfterTool" => {
                 let has_failed = has_failed(&value(&self.tool_response));
                 let output = match agent {
@@ -176,6 +189,9 @@ impl<B: LargeMember> RawEvent<B> {
                 _ => return None,
             },
             "SubagentStop" => HookEventKind::SubagentEnded,
+            "AfterAgent" if json(&self.last_assistant_message) == GEMINI_NO_ANSWER => {
+                HookEventKind::TurnFailed { cause: TurnFailure::Other("no_response".to_owned()) }
+            }
             "Stop" | "AfterAgent" => HookEventKind::TurnEnded {
                 answer: digest_of(&self.last_assistant_message),
                 was_forced: is_set(&self.stop_hook_active),
@@ -232,6 +248,17 @@ fn has_failed(response: &Value) -> bool {
         || content.lines().take(2).any(is_cancellation)
 }
 
+/// Whether Gemini's response to a call says that a person pressed Esc. A command's own output comes after a label,
+/// so it cannot say so.
+fn was_cancelled_by_person(response: &Value) -> bool {
+    let texts = [&response["llmContent"], &response["error"]["message"], &response["error"]];
+    texts.into_iter().filter_map(Value::as_str).any(|text| {
+        let text = text.trim_start_matches("<untrusted_context>").trim_start();
+        text.starts_with("Command was cancelled by user")
+            || text.starts_with("[Operation Cancelled]")
+    })
+}
+
 /// The text that Gemini gave its model, without the process group id, which differs on every call.
 fn gemini_output(response: &str) -> Cow<'_, str> {
     let Value::String(content) = outline(member(response, "llmContent")) else {
@@ -246,8 +273,8 @@ fn gemini_output(response: &str) -> Cow<'_, str> {
 }
 
 fn background(tasks: &Value) -> Option<Background> {
-    let running =
-        || tasks.as_array().into_iter().flatten().filter(|task| task["status"] == "running");
+    let is_live = |task: &&Value| task["status"] == "running" || task["status"] == "pending";
+    let running = || tasks.as_array().into_iter().flatten().filter(is_live);
     let has_command = running().any(|task| task["type"] != "subagent");
     running().next().map(|_| if has_command { Background::Commands } else { Background::Subagents })
 }

@@ -18,6 +18,8 @@ pub enum FindingCode {
     EffectConflict,
     Deadlock,
     ServiceDown,
+    LoginExpired,
+    RateLimited,
     FleetStalled,
     MassSilence,
     RunsFailing,
@@ -140,6 +142,17 @@ pub enum FindingNumbers {
         waiting: usize,
         queued: usize,
     },
+    Sessions {
+        /// How many of the live `sessions` are stopped by a usage limit, or by an expired login.
+        limited: usize,
+        sessions: usize,
+        /// When the last of their limits resets. Null if no agent gave a time.
+        wakes_at: Option<Time>,
+        /// How many claimable runs these sessions might work on.
+        waiting: usize,
+        /// At most twenty of the stopped sessions' runs.
+        run_ids: Vec<RunId>,
+    },
     WorkAfterEnd {
         count: usize,
         /// At most twenty of the runs, the most recently active first.
@@ -200,6 +213,7 @@ impl FindingNumbers {
             | Self::Arrivals { queue, .. } => queue.as_ref(),
             Self::Family { .. }
             | Self::Service { .. }
+            | Self::Sessions { .. }
             | Self::WorkAfterEnd { .. }
             | Self::Silence { .. }
             | Self::Conflict { .. }

@@ -51,7 +51,7 @@ pub struct RunReport {
     pub stall_after_s: Span,
     /// Null unless the job type's usual time raised the limit.
     pub usual: Option<UsualReport>,
-    /// When the run's sleep ends, or its wait times out.
+    /// When the run's sleep ends, its wait times out, or its usage limit resets.
     pub wakes_at: Option<Time>,
     pub heartbeat_at: Option<Time>,
     pub heartbeat_age_s: Option<Span>,
@@ -151,6 +151,8 @@ pub struct SessionReport {
     pub process: Option<Process>,
     /// The tool calls that are running, or that were cut off when the session ended. Oldest first.
     pub calls: Vec<CallInFlight>,
+    /// The input and output tokens that the session has spent, cached ones included. Null if none were counted.
+    pub tokens: Option<u64>,
 }
 
 /// In a run's status: a tool call that its coding agent began and has not finished.

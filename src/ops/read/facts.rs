@@ -1,7 +1,7 @@
 //! The one loader of `Facts`: for one run or many, now or at a past moment, from any schema.
 //!
 //! Only the fetching differs between those. Every run then takes the same steps in `complete`, and
-//! each step's rule is in `decide`. `beats`, `endings`, `relatives` and `usual` add methods to the loader.
+//! each step's rule is in `decide`. `beats`, `endings`, `relatives`, `sessions` and `usual` add methods to the loader.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -57,7 +57,8 @@ impl<'a> Loader<'a> {
         Ok(Self { tx, policies, now: tx.now()?, is_past: false })
     }
 
-    pub fn one(&self, id: &RunId, purpose: LoadPurpose) -> Result<Option<LoadedRun>> {
+    /// One run, without its family and without the session that works on it.
+    pub(super) fn by_itself(&self, id: &RunId, purpose: LoadPurpose) -> Result<Option<LoadedRun>> {
         let Some(mut run) = self.row(id)? else { return Ok(None) };
         if !self.is_past {
             self.add_effects(&mut run.facts)?;
@@ -67,10 +68,17 @@ impl<'a> Loader<'a> {
         // A worker's write does not depend on the verdict, and must not read history under the lock.
         if purpose != LoadPurpose::Write {
             self.add_usual_if_slow([&mut *run.facts].into_iter())?;
+            self.add_tokens(&mut run)?;
         }
         if purpose == LoadPurpose::Thorough && !self.is_past {
             lookups::add_for_advice(self.tx, &mut run)?;
         }
+        Ok(Some(run))
+    }
+
+    pub fn one(&self, id: &RunId, purpose: LoadPurpose) -> Result<Option<LoadedRun>> {
+        let Some(mut run) = self.by_itself(id, purpose)? else { return Ok(None) };
+        self.add_session_status(&mut run.facts, purpose == LoadPurpose::Thorough)?;
         let policy = self.policies.of(&run.facts.row);
         if purpose == LoadPurpose::Thorough
             || (purpose == LoadPurpose::Write
@@ -111,7 +119,12 @@ impl<'a> Loader<'a> {
     /// The live runs, each without its family.
     fn unrelated(&self) -> Result<(Vec<LoadedRun>, KnownBeats)> {
         let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
-        self.complete(&mut runs, true).map(|known| (runs, known))
+        let known = self.complete(&mut runs, true)?;
+        for run in &mut runs {
+            self.add_session_status(&mut run.facts, false)?;
+            self.add_tokens(run)?;
+        }
+        Ok((runs, known))
     }
 
     /// A run that is about to be enqueued.

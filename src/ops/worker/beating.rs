@@ -85,6 +85,7 @@ impl BeatingLease {
         let claim = Claim {
             client: request.client.clone(),
             is_session: false,
+            for_session: None,
             worker: request.worker.clone(),
             incarnation: Some(incarnation.clone()),
             promise: Some(HeartbeatPromise::Every(interval)),

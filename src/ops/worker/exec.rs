@@ -104,8 +104,9 @@ pub fn run_once(
         group.stop_leftovers(relay);
         None
     };
-    let last_acts =
-        |facts: &Facts, policy: &Policy| exec::last_acts(facts, exited, job.retry_in, policy);
+    let last_acts = |facts: &Facts, now, policy: &Policy| {
+        exec::last_acts(facts, exited, job.retry_in, now, policy)
+    };
     let settled = db.retry_for(timeout, Some(relay), |store| settle(store, &lease, last_acts));
     let mut answer = settled
         .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
@@ -172,7 +173,7 @@ fn save_payload(payload: &str) -> std::io::Result<TempPath> {
 fn settle(
     store: &Store,
     lease: &LeaseId,
-    acts: impl Fn(&Facts, &Policy) -> Vec<WorkerAct>,
+    acts: impl Fn(&Facts, Time, &Policy) -> Vec<WorkerAct>,
 ) -> Result<WriteAnswer> {
     write::transact(store, |writer| {
         writer.tx.lock_run(&lease.run)?;
@@ -183,7 +184,7 @@ fn settle(
         let mut run = writer.lock(&lease.run)?;
         let message = format!("the run is {}", run.facts().row.state.text_or("unreadable"));
         let mut answer = CommandReply { changed: true, message, ..CommandReply::default() };
-        let acts = acts(run.facts(), &run.policy());
+        let acts = acts(run.facts(), run.now(), &run.policy());
         for act in acts.into_iter().filter(|_| status == LeaseStatus::Held) {
             answer = run.send(&Command::Worker { token: lease.token, act })?;
         }

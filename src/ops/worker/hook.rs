@@ -9,8 +9,10 @@ use std::time::Duration;
 use super::lease;
 use crate::decide::run::session;
 use crate::decide::session::hook::{self, FormerLease, HookDecision, RunMode};
+use crate::decide::session::nudge;
 use crate::decide::session::refusal::{Hold, RefusalContext};
 use crate::host::agent::missed::MissedFile;
+use crate::host::agent::tokens;
 use crate::host::deadline;
 use crate::model::*;
 use crate::ops::write::{self, LockedRun, WriteStop};
@@ -26,6 +28,8 @@ pub struct HookOptions {
     /// A wrapper's lease on `run`.
     pub token: Option<Token>,
     pub queue: Option<Queue>,
+    /// Whether the agent shows its model what the hook replies to this event.
+    pub can_nudge: bool,
 }
 
 impl HookOptions {
@@ -39,13 +43,13 @@ impl HookOptions {
 }
 
 /// Checks the session's fence and records the event. Fails with [`Code::Fenced`] only if the agent
-/// must stop.
+/// must stop. Returns the sentence to tell an agent that has begun to loop.
 pub fn handle(
     source: Source,
     clock: Clock,
     options: HookOptions,
     event: Arc<HookEvent>,
-) -> Result<()> {
+) -> Result<Option<Note>> {
     let message = "the database is locked or slow, so this event was not recorded";
     let hint = format!("`{}` says what holds it", source.aim(CommandLine::new("doctor")));
     let too_slow = Error::new(Code::TimedOut, message).hint(hint).at(&source.name);
@@ -95,7 +99,7 @@ fn check(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Opti
     })
 }
 
-fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()> {
+fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Option<Note>> {
     // The agent must stop even if the refusal cannot be written to the audit log.
     let mut refusal = None;
     let outcome = write::transact(store, |writer| {
@@ -105,7 +109,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
         let (mut run, is_new) = match writer.lock_by_name(&hook.usual_run_id())? {
             Some(run) if !run.facts().is_final() && run.facts().pruned.is_none() => (run, false),
             _ => {
-                let Some(id) = hook.run_id()? else { return Ok(()) };
+                let Some(id) = hook.run_id()? else { return Ok(None) };
                 match writer.lock_by_name(&id)? {
                     Some(run) => (run, false),
                     None => (hook.enqueue(writer.lock_for_enqueue(&id)?)?, true),
@@ -115,7 +119,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
         // A new run that its session did not claim would be left in the queue for a worker.
         let settle = |stop: WriteStop| if is_new { stop.undoing() } else { stop };
         match hook.decision(run.facts())? {
-            HookDecision::Ignore => Ok(()),
+            HookDecision::Ignore => Ok(None),
             HookDecision::Act(token) => hook.act(&mut run, token),
             HookDecision::Claim => {
                 run.send(&hook::claim(hook.worker())).map_err(settle)?;
@@ -229,10 +233,17 @@ impl Hook<'_> {
         })
     }
 
-    fn act(&self, run: &mut LockedRun, token: Token) -> Result<(), WriteStop> {
+    fn act(&self, run: &mut LockedRun, token: Token) -> Result<Option<Note>, WriteStop> {
         let was_leased = run.facts().is_leased();
         let mode = self.options.mode();
-        let acts = hook::acts(self.event, run.facts(), mode, run.now(), &run.policy());
+        let counted = self.with_tokens(run.facts());
+        let acts = hook::acts(
+            counted.as_ref().unwrap_or(self.event),
+            run.facts(),
+            mode,
+            run.now(),
+            &run.policy(),
+        );
         for act in acts {
             run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
                 // Any refusal but the fence undoes the acts before it, such as an unblock.
@@ -242,7 +253,31 @@ impl Hook<'_> {
                 other => other,
             })?;
         }
-        Ok(())
+        let sentence = self
+            .options
+            .can_nudge
+            .then(|| nudge::sentence(run.facts(), run.now(), &run.policy()))
+            .flatten();
+        if let Some(sentence) = &sentence {
+            run.send(&Command::Worker { token, act: WorkerAct::Nudge(sentence.clone()) })?;
+        }
+        Ok(sentence)
+    }
+
+    /// The event with a count of tokens, if the transcript has grown. No agent puts one in its events.
+    fn with_tokens(&self, facts: &Facts) -> Option<HookEvent> {
+        let HookEvent { agent, session, subagent: None, transcript: Some(path), .. } = self.event
+        else {
+            return None;
+        };
+        let known = facts.record.session.as_deref().filter(|known| known.id == *session);
+        let count = match known {
+            Some(known) => tokens::count_on(*agent, path, &known.tokens)?,
+            // An earlier run of the conversation has counted what the transcript holds so far.
+            None if facts.row.id != self.usual_run_id() => tokens::skip_to_end(path)?,
+            None => tokens::count_on(*agent, path, &TokenCount::default())?,
+        };
+        Some(HookEvent { tokens: Some(count), ..self.event.clone() })
     }
 }
 

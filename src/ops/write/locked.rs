@@ -112,7 +112,7 @@ impl<'w> Writer<'w> {
         Ok(Some(LockedRun { writer: self, lock, run, now, is_written: false }))
     }
 
-    fn loader(&self) -> Result<Loader<'_>> {
+    pub fn loader(&self) -> Result<Loader<'_>> {
         Loader::now(self.tx, &self.policies)
     }
 
@@ -130,6 +130,10 @@ impl<'w> Writer<'w> {
         now: Time,
     ) -> Result<Decision> {
         add_for_command(self.tx, run, command)?;
+        let loader = Loader { tx: self.tx, policies: &self.policies, now, is_past: false };
+        if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
+            loader.add_tokens(run)?;
+        }
         let (facts, mut lookups) = (&mut run.facts, CommandLookups::default());
         let is_unread = |choice: &_| *choice != EffectChoice::Only || facts.effects.is_empty();
         if let Some(choice) = command.effect().filter(is_unread) {
@@ -186,7 +190,6 @@ impl<'w> Writer<'w> {
             }
             _ => {}
         }
-        let loader = Loader { tx: self.tx, policies: &self.policies, now, is_past: false };
         for effect in facts.effects.iter().filter(|_| command.reconciliation().is_some()) {
             if let Some(Owner { worker: Some(worker), incarnation, .. }) = &effect.owner {
                 let summary = loader.beat_summary(worker, incarnation.as_ref())?;
@@ -255,7 +258,7 @@ impl<'w> Writer<'w> {
         report::run(source, facts, now, &self.policies.of(&facts.row))
     }
 
-    pub(super) fn answer(&self, answer: CommandReply, after: &Facts, now: Time) -> WriteAnswer {
+    pub fn answer(&self, answer: CommandReply, after: &Facts, now: Time) -> WriteAnswer {
         let CommandReply { changed, skip, result, begun, message } = answer;
         let run = self.report(after, now);
         WriteAnswer {

@@ -2,8 +2,18 @@
 
 use crate::support::{HOUR, MINUTE, World, each};
 
-const VERDICTS: [&str; 7] =
-    ["needs_reconcile", "dead", "looping", "stalled", "waiting", "ok", "waiting"];
+const VERDICTS: [&str; 10] = [
+    "needs_reconcile",
+    "dead",
+    "looping",
+    "stalled",
+    "waiting",
+    "waiting",
+    "waiting",
+    "waiting",
+    "ok",
+    "waiting",
+];
 
 fn verdicts(world: &World) -> Vec<String> {
     each(&world.ok("status --db runwatch-demo.db")["runs"], "verdict")
@@ -17,6 +27,7 @@ fn it_shows_six_verdicts_that_last() {
         let real = world.run(&format!("{command} --db runwatch-demo.db")).stdout;
         assert!(!real.is_empty() && shown.contains(&real), "{real}\nis not in\n{shown}");
     }
+    assert!(shown.contains("3 of 3 sessions limited until 07:00 UTC"), "{shown}");
     assert!(!world.path("runs.db").exists(), "RUNWATCH_DB is ignored");
     for wait in [0, 15 * MINUTE, 2 * HOUR] {
         world.advance(wait);
@@ -34,7 +45,10 @@ fn its_commands_work_later_and_a_second_demo_starts_afresh() {
     }
     assert_eq!(
         verdicts(&world),
-        ["looping", "stalled", "waiting", "ok", "waiting", "queued", "queued"]
+        [
+            "looping", "stalled", "waiting", "waiting", "waiting", "waiting", "ok", "waiting",
+            "queued", "queued"
+        ]
     );
     world.ok("demo");
     assert_eq!(verdicts(&world), VERDICTS);

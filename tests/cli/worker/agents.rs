@@ -28,6 +28,7 @@ fn recording(agent: &str, name: &str) -> String {
 /// Replays a recorded session through the hook, up to the first event that `before` names.
 fn replay(agent: &str, name: &str, before: &[&str]) -> World {
     let world = World::initialised();
+    world.ok("policy set nudge=false");
     let text = std::fs::read_to_string(recording(agent, name)).unwrap();
     let events = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     for event in
@@ -267,4 +268,52 @@ fn a_batch_writes_only_of_calls_that_had_no_event() {
         say(&world, "PostToolBatch", json!({"tool_calls": [call(id)]}));
     }
     assert_eq!(world.status("s")["verdict"], "looping");
+}
+
+#[test]
+fn gemini_tells_of_an_api_error_and_of_esc_only_in_its_texts() {
+    let turn = |answer: &str| json!({"hook_event_name": "AfterAgent", "prompt_response": answer});
+    let call = |text: &str| json!({"hook_event_name": "AfterTool", "tool_name": "run_shell_command", "tool_response": {"llmContent": text}});
+    for (event, state) in [
+        (turn("[no response text]"), "FAILED"),
+        (turn("It says [no response text]"), "SUCCEEDED"),
+        (call("Command was cancelled by user before it could complete."), "CANCELLED"),
+        (call("Output: Command was cancelled by user"), "FAILED"),
+    ] {
+        let world = World::initialised();
+        for event in [
+            json!({"hook_event_name": "BeforeAgent"}),
+            event,
+            json!({"hook_event_name": "SessionEnd"}),
+        ] {
+            hear(&world, "gemini", event).exits(0);
+        }
+        assert_eq!(world.status("s")["state"], state);
+    }
+}
+
+#[test]
+fn gemini_finds_its_wrappers_lease_among_the_variables_that_it_passes_on() {
+    for dropped in ["-u RUNWATCH_TOKEN", "-u RUNWATCH_TOKEN -u RUNWATCH_RUN"] {
+        let world = World::initialised();
+        let hook = format!("env {dropped} runwatch worker hook --agent gemini");
+        world.write(
+            "agent.sh",
+            format!(
+                "while read -r event; do printf %s \"$event\" | {hook}; done < {}",
+                recording("gemini", "finish")
+            ),
+        );
+        world.run("worker exec --worker w --run r -- sh agent.sh").exits(0);
+        world.run("history r").says("run_shell_command");
+    }
+}
+
+#[test]
+fn a_pending_background_task_keeps_a_session_from_being_idle() {
+    for (status, verdict) in [("pending", "ok"), ("completed", "waiting")] {
+        let world = World::initialised();
+        say(&world, "Stop", json!({"background_tasks": [{"type": "shell", "status": status}]}));
+        assert_eq!(world.status("s")["verdict"], verdict);
+    }
 }

@@ -65,6 +65,7 @@ fn a_failed_call_or_turn_is_no_progress() {
 fn the_same_call_again_and_again_is_a_loop() {
     let world = World::initialised();
     world.ok("policy set loop_window=4");
+    world.ok("policy set nudge=false");
     (0..4).for_each(|id| record(&world, call("PostToolUse", "Glob", &id.to_string())));
     assert_eq!(world.status("s")["verdict"], "looping");
 }
@@ -96,6 +97,7 @@ fn waiting_for_a_person_is_no_stall() {
 #[test]
 fn parallel_calls_share_one_claim_and_lose_no_result() {
     let world = World::initialised();
+    world.ok("policy set nudge=false");
     std::thread::scope(|scope| {
         for id in ["1", "2", "3", "4", "5", "6"] {
             let world = &world;

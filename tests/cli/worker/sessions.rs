@@ -39,6 +39,9 @@ impl Agent {
             return None;
         }
         let said: Value = serde_json::from_str(said).unwrap();
+        if said["hookSpecificOutput"]["additionalContext"].is_string() {
+            return None;
+        }
         Some(said["stopReason"].as_str().unwrap_or_else(|| panic!("{said}")).to_owned())
     }
 

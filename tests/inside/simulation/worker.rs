@@ -151,6 +151,7 @@ impl World {
         let claim = Claim {
             client: None,
             is_session: false,
+            for_session: None,
             worker,
             incarnation: Some(incarnation),
             promise: None,

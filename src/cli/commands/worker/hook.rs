@@ -6,17 +6,19 @@ use std::sync::Arc;
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::terminal;
-use crate::host::agent::{self, Reply};
+use crate::host::agent::{self, Received, Reply};
 use crate::model::*;
 use crate::ops::worker::hook::{self, HookOptions};
+use crate::ops::worker::lease::{GEMINI_RUN_VARIABLE, GEMINI_TOKEN_VARIABLE};
 use crate::store::Intent;
 
 /// Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks
 ///
 /// Reads one event on standard input. One conversation is one run, named by its session id,
 /// unless RUNWATCH_RUN names one. A tool's result and the end of a turn are progress; a failed or
-/// refused call and a rate limit are not; waiting for a person is BLOCKED. No prompt, input or
-/// response is stored.
+/// refused call is not; waiting for a person is BLOCKED; a usage limit is a wait until it resets.
+/// An agent that loops is told so, once for each loop, unless the policy has nudge=false. Tokens are
+/// counted from the transcript. No prompt, input or response is stored.
 ///
 /// Once the run is paused, cancelled or revoked, it refuses the next call and stops the agent. A
 /// person's prompt takes the session back, unless an operator paused or cancelled it, revoked it
@@ -42,7 +44,7 @@ pub struct Args {
     queue: Option<Queue>,
 }
 
-/// Prints nothing on standard output on success: the agent would show it to the model, or obey it.
+/// On success it prints nothing but a nudge on standard output: the agent would show it to the model, or obey it.
 pub fn run(context: &Context, args: &Args) -> ExitCode {
     let mut event = None;
     let outcome = if args.print_settings {
@@ -51,7 +53,7 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
         record(context, args, &mut event)
     };
     if outcome.is_ok() && !args.print_settings {
-        // Nothing was printed. An ordinary exit would have the allocator return the memory of the
+        // Nothing is left to flush. An ordinary exit would have the allocator return the memory of the
         // hook's thread page by page, which the agent would wait for at every tool call.
         signal_hook::low_level::exit(Exit::Done as i32);
     }
@@ -78,14 +80,30 @@ fn record(context: &Context, args: &Args, parsed: &mut Option<Arc<HookEvent>>) -
         return Err(Error::usage("this command reads a hook event on standard input")
             .hint("--print-settings shows how to have an agent call it"));
     }
-    let Some(event) = agent::read(args.agent, io::stdin().lock(), (context.clock)())? else {
-        return Ok(());
-    };
-    let run = parse_env_var("RUNWATCH_RUN")?;
-    let token = parse_env_var("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
-    let options = HookOptions { run, token, queue: args.queue.clone() };
+    let received = agent::read(args.agent, io::stdin().lock(), (context.clock)())?;
+    let Some(Received { event, context_event }) = received else { return Ok(()) };
+    let (run, token) = inherited_lease(args.agent)?;
+    let options =
+        HookOptions { run, token, queue: args.queue.clone(), can_nudge: context_event.is_some() };
     let event = parsed.insert(Arc::new(event));
-    hook::handle(context.source()?, context.clock.clone(), options, Arc::clone(event))
+    let nudge = hook::handle(context.source()?, context.clock.clone(), options, Arc::clone(event))?;
+    if let Some((name, sentence)) = context_event.zip(nudge) {
+        terminal::print(&format!("{}\n", agent::nudge(name, &sentence)))?;
+    }
+    Ok(())
+}
+
+/// The run that the environment names, and a wrapper's token for it.
+fn inherited_lease(agent: Agent) -> Result<(Option<RunId>, Option<Token>)> {
+    let run: Option<RunId> = parse_env_var("RUNWATCH_RUN")?;
+    let token = parse_env_var("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
+    if agent == Agent::Gemini && token.is_none() {
+        let copy: Option<RunId> = parse_env_var(GEMINI_RUN_VARIABLE)?;
+        if copy.is_some() && (run.is_none() || run == copy) {
+            return Ok((copy, parse_env_var(GEMINI_TOKEN_VARIABLE)?));
+        }
+    }
+    Ok((run, token))
 }
 
 fn parse_env_var<T: FromStr<Err = String>>(name: &str) -> Result<Option<T>> {

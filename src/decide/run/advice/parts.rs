@@ -49,6 +49,11 @@ impl<'a> RunSource<'a> {
         Advice::of(self.command("history", facts))
     }
 
+    pub(super) fn status_of(&self, session: Option<&SessionStatus>) -> Advice {
+        let command = session.map(|it| self.source.about("status", it.run_id.as_str()));
+        command.map(Advice::of).unwrap_or_default()
+    }
+
     /// Whether a write can reach the run, if need be after `init`.
     pub(super) fn takes_writes(&self, facts: &Facts) -> bool {
         !self.capabilities.is_snapshot()

@@ -172,6 +172,7 @@ impl Fleet {
             first_phase: (worker.habit != Habit::Quiet).then_some(Phase::Planning),
             retry_safe: false,
             is_session: false,
+            for_session: None,
             client: None,
         };
         let claimed = claim::claim(&self.store, &wanted, None, None).ok();
