@@ -121,7 +121,7 @@ fn the_other_presets_print_their_own_command_until_they_are_turned_on() {
     prefect
         .run(&format!("cancel {id} --reason drill --dry-run"))
         .exits(0)
-        .says("holds no lock")
+        .says("could move just after its fence is checked")
         .says(id);
 }
 

@@ -35,8 +35,10 @@ fn a_mapping_gives_a_foreign_schema_verdicts_and_no_writes() {
     assert_eq!(each(&answer["runs"], "verdict"), ["dead", "stalled", "ok"]);
     assert_eq!(world.status("3")["verdict"], "dead", "a numeric id can be asked for");
     let before = std::fs::read(world.path("runs.db")).unwrap();
-    world.operate(6, "cancel 3");
-    world.operate(6, "cancel --verdict dead");
+    world.operate(6, "pause 3");
+    world.operate(6, "pause --verdict dead");
+    // With no statement for it, a cancel only dismisses the run in the ledger.
+    world.operate(0, "cancel 3");
     world.json(6, "init");
     assert_eq!(std::fs::read(world.path("runs.db")).unwrap(), before);
 }

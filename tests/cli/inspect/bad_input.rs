@@ -119,7 +119,7 @@ fn a_mistyped_id_suggests_the_near_ones() {
 fn wrong_usage_exits_2_in_json_too_and_writes_nothing() {
     let world = World::initialised();
     world.start("r", "w", "");
-    let before = world.status("r");
+    let before = world.ok("status")["runs"].take();
     for line in [
         "worker progress r --token 1 --kind diff_validated --detail '{broken'",
         "worker progress r --token one --kind diff_validated",
@@ -136,5 +136,5 @@ fn wrong_usage_exits_2_in_json_too_and_writes_nothing() {
     ] {
         assert_has(&world.json(2, line), json!({ "schema": 1, "error": { "code": "usage" } }));
     }
-    assert_eq!(world.ok("status")["runs"], json!([before]));
+    assert_eq!(world.ok("status")["runs"], before);
 }
