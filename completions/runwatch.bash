@@ -1458,7 +1458,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__history)
-            opts="-f -o -h --tree --since --until --follow --report --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-f -o -h --tree --since --until --follow --report --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-tokens --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1493,7 +1493,7 @@ _runwatch() {
                     return 0
                     ;;
                 --type)
-                    COMPREPLY=($(compgen -W "progress audit" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "progress audit state" -- "${cur}"))
                     return 0
                     ;;
                 --at)
@@ -1545,6 +1545,10 @@ _runwatch() {
                     return 0
                     ;;
                 --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1893,7 +1897,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__lease__subcmd__show)
-            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-tokens --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1980,6 +1984,10 @@ _runwatch() {
                     return 0
                     ;;
                 --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -2550,7 +2558,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__reconcile)
-            opts="-y -o -h --list --outcome --probe --probe-timeout --effect --unnamed --evidence --then --owner-stopped --amend --all --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --list --outcome --probe --probe-timeout --effect --unnamed --evidence --step --result --step-number --then --owner-stopped --amend --all --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2573,6 +2581,18 @@ _runwatch() {
                     return 0
                     ;;
                 --evidence)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --step)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --result)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --step-number)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -2631,13 +2651,17 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__resume)
-            opts="-y -o -h --answer --retry-safe --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --answer --retry-safe --app-version --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --answer)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --app-version)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -2883,7 +2907,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__stalled)
-            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-tokens --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2977,6 +3001,10 @@ _runwatch() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-tokens)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --max-subruns)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -3020,7 +3048,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__status)
-            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-tokens --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3119,6 +3147,10 @@ _runwatch() {
                     return 0
                     ;;
                 --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3409,7 +3441,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__claim)
-            opts="-o -h --worker --queue --run --phase --retry-safe --beat-every --incarnation --db --config --output --json --color --help"
+            opts="-o -h --worker --queue --run --phase --retry-safe --beat-every --incarnation --session --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3436,6 +3468,10 @@ _runwatch() {
                     return 0
                     ;;
                 --incarnation)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --session)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

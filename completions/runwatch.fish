@@ -107,6 +107,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-keys
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -129,9 +130,10 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l timeout -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l run -d 'Only events of these runs' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l worker -d 'Only events of this worker\'s leases' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l actor -d 'Only acts of this operator, worker or watchdog' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l kind -d 'Only this kind of progress or this action, such as revoke' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l kind -d 'Only this kind of event or this action, such as failed or revoke' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l type -d 'Only events of one log' -r -f -a "progress\t'Events of the progress log'
-audit\t'Claims, steps, and acts of operators and the watchdog'"
+audit\t'Claims, steps, and acts of operators and the watchdog'
+state\t'Changes of state that an engine made'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l stall-after -d 'No progress for longer than this is a stall' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l beat-every -d 'The beat interval of a worker that declared none' -r
@@ -145,6 +147,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-key
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -207,6 +210,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-key
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -229,7 +233,10 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l probe -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l probe-timeout -d 'How long a probe may take' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l effect -d 'Which effect, where the run has several' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l evidence -d 'What proves it, such as the provider\'s id for the charge' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l then -d 'Where the run goes once nothing is open; `applied` needs it for the unnamed effect' -r -f -a "requeue\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l step -d 'The step that happened, on an engine that can then skip it' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l result -d 'What that step would have returned: JSON, @FILE or -' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l step-number -d 'The engine\'s number for that step; needed only if runwatch asks for it' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l then -d 'Where the run goes once nothing is open; without --step, `applied` needs it for the unnamed effect' -r -f -a "requeue\t''
 pause\t''
 cancel\t''
 succeed\t''
@@ -317,6 +324,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -452,6 +460,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l dry-run -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l answer -d 'For a run that asked a question; handed to the workers that claim it: JSON, @FILE or -' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l app-version -d 'Instead move a QUEUED run to this version of the application, on an engine such as DBOS whose workers take only the runs of their own version' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l verdict -d 'Only runs with this verdict; repeatable' -r -f -a "needs_reconcile\t''
 unreadable\t''
 dead\t''
@@ -879,6 +888,7 @@ executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will beat, or `never` [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l incarnation -d 'Names this start of the worker, so that beats after a restart keep no old lease alive' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l session -d 'The id of the agent\'s session that will work on the run, as `worker hook` records it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -s o -l output -d 'Output format' -r -f -a "table\t''
