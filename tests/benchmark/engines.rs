@@ -1,4 +1,5 @@
 //! What an engine's finished runs cost. Each fixture's hung and finished runs are copied many times over.
+//! `cargo bench -- engines pg-boss` measures that one alone.
 
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -216,7 +217,10 @@ impl Engine<'_> {
 
 pub fn engines(bench: &Bench) {
     let server = std::env::var("RUNWATCH_BENCH_POSTGRES").ok();
-    for (name, schema, rows) in ENGINES {
+    let is_named = |name: &str| std::env::args().any(|word| word == name);
+    let wants_all = !ENGINES.iter().any(|(name, ..)| is_named(name));
+    for (name, schema, rows) in ENGINES.into_iter().filter(|(name, ..)| wants_all || is_named(name))
+    {
         let file = format!("{}/tests/fixtures/engines/{name}/dump.sql", env!("CARGO_MANIFEST_DIR"));
         let Some(db) =
             (if schema.is_empty() { Some("engine.db".to_owned()) } else { server.clone() })
