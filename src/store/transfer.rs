@@ -160,8 +160,9 @@ impl Tx<'_> {
         // SQLite takes the order of the rows for the order in which they arrived.
         let order =
             self.dialect().arrival(&table, "t", time).map(|order| format!("ORDER BY {order}"));
-        // In the copy, the stand-in for a missing `updated_at` would pass for the time at which a run ended.
-        table.columns.retain(|it| it.name != "updated_at" || !self.schema.lacks_time_of_change);
+        // In the copy, the stand-ins for these would pass for the time at which a run ended.
+        let is_time_of_change = |it: &Column| ["updated_at", "progress_at"].contains(&&*it.name);
+        table.columns.retain(|it| !(self.schema.lacks_time_of_change && is_time_of_change(it)));
         let new_name = |column: &Column| match column.name.as_str() {
             "deadline" if is_mapped => COPIED_DEADLINE.to_owned(),
             other => quoted(other),

@@ -33,8 +33,19 @@ pub fn recorded(case: Case) -> Answers {
         *past = json!({"exit": 3, "answer": {"complete": false, "fleet": {"working": 8}}});
     } else {
         give_subrun_to_retry(&mut answers);
+        free_the_idle_sessions_slot(&mut answers);
     }
     answers
+}
+
+/// Version 0.1 counted a session at its prompt as working.
+fn free_the_idle_sessions_slot(answers: &mut Answers) {
+    for command in ["status", "stalled"] {
+        for count in ["/answer/fleet/working", "/answer/fleet/queues/0/working"] {
+            let count = answers.get_mut(command).unwrap().pointer_mut(count).unwrap();
+            *count = json!(count.as_u64().unwrap() - 1);
+        }
+    }
 }
 
 /// Version 0.1 called the subrun of a retried run an orphan. It belongs to the newest retry.

@@ -56,7 +56,10 @@ fn only_a_turn_that_ended_well_is_a_success() {
     }
     let killed = replay("claude-code", "terminated", &[]);
     killed.run("status s").says("in flight: Bash");
-    killed.run("reconcile s --outcome applied --reason drill --yes").exits(0).says("unnamed");
+    killed
+        .run("reconcile s --outcome applied --reason drill --yes")
+        .exits(0)
+        .says("interrupted work");
 }
 
 #[test]
