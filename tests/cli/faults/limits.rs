@@ -117,8 +117,10 @@ fn absurd_nesting_is_refused_as_input_and_shown_as_text_once_stored() {
     let deep = "[".repeat(300_000) + &"]".repeat(300_000);
     world.write("deep.json", &deep);
     world.write("deep.toml", format!("slots = {deep}"));
+    // A debug build would need most of the hook's two seconds for the whole of `deep`.
+    let response = &deep[280_000..320_000];
     let event = format!(
-        r#"{{"hook_event_name":"PostToolUse","session_id":"s1","tool_name":"Read","tool_response":{deep}}}"#
+        r#"{{"hook_event_name":"PostToolUse","session_id":"s1","tool_name":"Read","tool_response":{response}}}"#
     );
     world.write("event.json", event);
     let run = |line: &str| capped(&world, MEMORY_MIB, line);
