@@ -72,7 +72,7 @@ fn other_runs_propose_the_name_and_number_and_rule_out_others() {
     // The step before it reserved numbers for its retries.
     add_step(&dbos, "queue_head", 6, "charge");
     dbos.run("status hung").says("--step charge");
-    dbos.run("reconcile").says("--step charge").says("another run that was 7");
+    dbos.run("reconcile").says("--step charge").says("--result 7");
     dbos.run(&format!("{APPLIED} --step ship --result 1 --reason drill --yes"))
         .exits(6)
         .says("--step-number 6");

@@ -79,7 +79,7 @@ impl Tables for Airflow {
             Event::Asked => {
                 self.update(now, run, &format!("state = 'deferred', trigger_timeout = {}", time(now + DAY)));
             }
-            Event::Answered => self.execute(&format!("INSERT INTO hitl_detail VALUES ('{id}', {at})")),
+            Event::Answered => self.execute(&format!("INSERT INTO hitl_detail (ti_id, responded_at) VALUES ('{id}', {at})")),
             Event::Succeeded => self.end(now, run, "success"),
             Event::Failed | Event::Cancelled => self.end(now, run, "failed"),
             Event::Stepped | Event::SteppedAfterEnd => {}
