@@ -1,89 +1,59 @@
-"""The real coding agents under the printed settings, against a scripted model on loopback.
+"""Checks runwatch against the real Claude Code, Codex CLI and Gemini CLI, which talk to a scripted model on loopback.
 
-npm install --prefix DIR @anthropic-ai/claude-code @openai/codex @google/gemini-cli
-NODE_MODULES=DIR/node_modules python3 tests/agents.py target/debug/runwatch [AGENT]...
+    npm install --prefix DIR @anthropic-ai/claude-code @openai/codex @google/gemini-cli
+    NODE_MODULES=DIR/node_modules unshare --net python3 tests/agents.py target/debug/runwatch [AGENT[/CHECK]]...
+
+It needs Linux, tmux, Node 22, and a network namespace with only loopback, since the agents call out as they start.
+An agent gets a scratch HOME, a dummy key and none of the caller's environment.
+
+The check `headless` runs an agent with the hook. Each other check is a situation of fixtures/agents/situations.py: the
+agent runs in its terminal with nothing installed, and `--db agents:` must give the verdicts of transcripts/truth.txt.
 """
 
-import contextlib
-import json
-import os
-import signal
-import subprocess
+import argparse
 import sys
-import tempfile
-import time
+import traceback
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent / "fixtures/agents"))
 
-import drive
-
-import model
-
-BINARY = str(Path(sys.argv[1]).resolve())
-
-
-class Watched:
-    def __init__(self, folder):
-        self.folder = folder
-        self.call("init")
-
-    def call(self, *words):
-        line = [BINARY, *words, "--db", f"{self.folder}/runs.db", "-o", "json"]
-        return json.loads(subprocess.run(line, capture_output=True, check=False, env={"HOME": self.folder}).stdout)
-
-    def run(self, *flags):
-        runs = self.call("status", "--since", "1h", *flags)["runs"]
-        return runs[0] if runs else {}
-
-    def shows(self, session, *flags, **expected):
-        def holds():
-            time.sleep(0.2)
-            return expected.items() <= self.run(*flags).items()
-
-        session.wait_for(holds)
-        print("   ", self.run(*flags)["summary"], flush=True)
+import hooked
+import recording
+import situations
+from programs import PROGRAMS
+from tmux import require_loopback_only
 
 
-@contextlib.contextmanager
-def start(agent, scenario):
-    with tempfile.TemporaryDirectory() as folder:
-        watched = Watched(folder)
-        settings = watched.call("worker", "hook", "--agent", agent, "--print-settings")
-        with drive.session(agent, scenario, settings) as session:
-            yield watched, session
+def check(options, agent, name):
+    if name == "headless":
+        return hooked.check_headless(options.binary.resolve(), agent)
+    with situations.desk(agent) as desk:
+        situations.SITUATIONS[agent, name](desk)
+        desk.settle()
+        if options.record:
+            recording.save(desk, name)
 
 
-def check(agent):
-    for scenario, state in ("finish", "SUCCEEDED"), ("rate-limit", "FAILED"):
-        with start(agent, scenario) as (watched, session):
-            session.finish()
-            watched.shows(session, state=state)
-    for scenario in ["hang", "hung-subagent"] if agent == "claude-code" else ["hang"]:
-        with start(agent, scenario) as (watched, session):
-            session.wait_for((session.folder / "started").exists)
-            watched.shows(session, "--stall-after", "1s", verdict="stalled")
-            os.killpg(session.process.pid, signal.SIGKILL)
-            watched.shows(session, verdict="dead")
-    with start(agent, drive.Scenario((*[model.Shell("echo again")] * 12, model.Hang()))) as (watched, session):
-        watched.shows(session, verdict="looping")
-    with start(agent, drive.Scenario((model.Shell("sleep 0.3"),))) as (watched, session):
-        session.wait_for(lambda: watched.run().get("boundary"))
-        watched.call("cancel", watched.run()["run_id"], "--reason", "drill", "--yes")
-        before = session.model.requests
-        session.wait_for(lambda: session.process.poll() is not None)
-        assert session.model.requests - before <= 2
-        print(f"    cancel stopped it after {session.model.requests - before} more requests")
-    if agent == "claude-code":
-        with start(agent, "idle") as (watched, session):
-            session.wait_for(lambda: '"type":"result"' in session.output())
-            time.sleep(2)
-            watched.shows(session, "--stall-after", "1s", verdict="waiting")
-        with start(agent, "terminated") as (watched, session):
-            session.finish()
-            watched.shows(session, state="FAILED")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("only", nargs="*", metavar="AGENT[/CHECK]")
+    parser.add_argument("--record", action="store_true", help="replace the recordings that `cargo test` replays")
+    options = parser.parse_intermixed_args()
+    known = sorted([*((agent, "headless") for agent in PROGRAMS), *situations.SITUATIONS])
+    if unknown := set(options.only) - set(PROGRAMS) - {"/".join(pair) for pair in known}:
+        parser.error(f"no such agent or check: {', '.join(sorted(unknown))}")
+    require_loopback_only()
+    failed = []
+    for agent, name in known:
+        if not options.only or {agent, f"{agent}/{name}"} & set(options.only):
+            print(f"{agent}/{name}", flush=True)
+            try:
+                check(options, agent, name)
+            except (AssertionError, TimeoutError):
+                traceback.print_exc()
+                failed.append(f"{agent}/{name}")
+    sys.exit(f"failed: {' '.join(failed)}" if failed else 0)
 
 
-for name in sys.argv[2:] or drive.EVENTS:
-    print(name, flush=True)
-    check(name)
+main()

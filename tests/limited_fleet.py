@@ -8,18 +8,16 @@ for MINUTES of real time: 12 by default, which is longer than `stall_after`. The
 """
 
 import json
-import os
 import re
-import socket
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent / "fixtures/agents"))
 
-import drive
+from programs import PROMPT, ClaudeCode, write
+from tmux import Tmux, require_loopback_only, scratch
+from watcher import Watcher
 
 from model import Model, Say, Shell, UsageLimit
 
@@ -34,7 +32,7 @@ class FleetModel(Model):
     """Does the newest task of each conversation with one call. The limit begins once all sessions are at work."""
 
     def __init__(self):
-        super().__init__(drive.PROMPT, ())
+        super().__init__(PROMPT, ())
         self.limit = None
         self.calls = 0
         self.folders = set()
@@ -63,68 +61,36 @@ class FleetModel(Model):
         return Shell(command)
 
 
-class Fleet:
-    def __init__(self, root):
-        self.root, self.home = root, root / "home"
-        self.variables = {
-            "HOME": self.home,
-            "PATH": f"{root / 'bin'}:{os.environ['PATH']}",
-            "TERM": "xterm",
-            "LANG": "C.UTF-8",
-        }
-        self.database = ["--db", str(self.home / "agents.db")]
-
-    def tmux(self, *words):
-        line = ["tmux", "-S", self.root / "tmux", *words]
-        return subprocess.run(line, capture_output=True, text=True, check=True).stdout
-
-    def start(self, name, folder, variables, *command):
-        clean = ["env", "-i", *(f"{name}={value}" for name, value in (self.variables | variables).items())]
-        self.tmux("new-session", "-d", "-s", name, "-x", "100", "-y", "40", "-c", folder, *clean, *command)
-
-    def text(self, *words):
-        line = [BINARY, *words, *self.database]
-        return subprocess.run(line, capture_output=True, text=True, check=False, env=self.variables).stdout
-
-    def json(self, *words):
-        return json.loads(self.text(*words, "-o", "json"))
+class Fleet(Watcher):
+    def __init__(self, root, variables):
+        self.home, self.tmux = root / "home", Tmux(root, variables)
+        super().__init__(BINARY, root, variables, self.home / "agents.db")
 
     def wait_for(self, what, condition, seconds=300):
-        deadline = time.monotonic() + seconds
-        while not condition():
-            if time.monotonic() > deadline:
-                screens = [self.tmux("capture-pane", "-p", "-t", name).rstrip() for name in SESSIONS]
-                raise TimeoutError("\n".join([f"still waiting until {what}", self.text("status"), *screens]))
-            time.sleep(3)
+        try:
+            self.tmux.wait_for(what, condition, seconds, every=3)
+        except TimeoutError as error:
+            error.add_note(self.text("status"))
+            raise
 
-    def install(self):
+    def install(self, claude):
         """Follows the manual, with the Stop hook exactly as it is printed there."""
-        (self.root / "bin").mkdir()
         (self.root / "bin/runwatch").symlink_to(BINARY)
         page = (Path(__file__).parent.parent / "docs/agents.md").read_text()
-        drive.write(self.home / ".claude/feed.sh", re.search(r"```sh\n(#!.*?)```", page, re.DOTALL)[1])
+        write(self.home / ".claude/feed.sh", re.search(r"```sh\n(#!.*?)```", page, re.DOTALL)[1])
         (self.home / ".claude/feed.sh").chmod(0o755)
         self.json("init")
         settings = self.json("worker", "hook", "--print-settings")
         settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": "~/.claude/feed.sh"}]})
-        drive.write(self.home / ".claude/settings.json", json.dumps(settings))
-        projects = {str(self.root / name): {"hasTrustDialogAccepted": True} for name in SESSIONS}
-        drive.write(self.home / ".claude.json", json.dumps({"hasCompletedOnboarding": True, "projects": projects}))
+        claude.configure(settings, [self.root / name for name in SESSIONS])
         for task in TASKS:
             self.json("enqueue", task, "--queue", "tasks", "--payload", json.dumps({"prompt": f"Please do {task}."}))
 
-    def start_agents(self, model):
-        variables = {
-            "ANTHROPIC_BASE_URL": model.url,
-            "CLAUDE_CODE_OAUTH_TOKEN": drive.KEY,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": 1,
-            "DISABLE_AUTOUPDATER": 1,
-            "DISABLE_TELEMETRY": 1,
-        }
-        claude = [Path(os.environ["NODE_MODULES"]).resolve() / ".bin/claude", "--permission-mode", "default"]
+    def start_agents(self, claude):
+        command, variables = claude.interactive()
         for name in SESSIONS:
             (self.root / name).mkdir()
-            self.start(name, self.root / name, variables, *claude, "--allowedTools=Bash", f"You work on {name}.")
+            self.tmux.start(self.root / name, variables, *command, f"You work on {name}.")
 
 
 def check(fleet):
@@ -141,9 +107,10 @@ def check(fleet):
     def all_done():
         return all(run["queue"] != "tasks" for run in watch()["runs"])
 
-    fleet.install()
     with FleetModel() as model:
-        fleet.start_agents(model)
+        claude = ClaudeCode(fleet.home, model.url)
+        fleet.install(claude)
+        fleet.start_agents(claude)
         fleet.wait_for("all sessions are limited", all_limited)
         print(fleet.text("stalled", "--slots", "4"), flush=True)
         before = fleet.json("status")
@@ -165,12 +132,6 @@ def check(fleet):
     print(f"Each of {len(TASKS)} tasks was claimed once and done once.")
 
 
-assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under `unshare --net`"
-subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-with tempfile.TemporaryDirectory(prefix="fleet-") as scratch:
-    fleet = Fleet(Path(scratch).resolve())
-    try:
-        check(fleet)
-    finally:
-        fleet.tmux("kill-server")
-        time.sleep(3)  # The agents write to their home as they exit.
+require_loopback_only()
+with scratch() as (root, variables):
+    check(Fleet(root, variables))
