@@ -13,17 +13,34 @@ import shlex
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures" / "engines"
 sys.path.append(str(FIXTURES))
 from recording import Scene, kill, scene, wait_until
 
-__all__ = ["FIXTURES", "REQUEUE", "Case", "Operator", "Scene", "kill", "link_node_modules", "prove", "wait_until"]
+__all__ = [
+    "FIXTURES",
+    "REQUEUE",
+    "Case",
+    "Operator",
+    "Scene",
+    "call",
+    "kill",
+    "link_node_modules",
+    "prove",
+    "settles",
+    "wait_until",
+]
 
 REQUEUE = "lease revoke --retry-safe --owner-stopped"
+SETTLING_SECONDS = 300
 
 
 class Case(NamedTuple):
@@ -103,6 +120,62 @@ class Operator:
 
     def wait_for(self, query: str, expected: str) -> None:
         wait_until(f"{query} gives {expected}", lambda: self.sql(query) == expected)
+
+    def ask(self, line: str) -> Any:
+        """The answer in JSON, even where the exit code says that something is stuck."""
+        script = f"runwatch {line} --config read.toml --json || [ $? = 1 ]"
+        return json.loads(self.stage.run("sh", "-c", script))
+
+    def compare_once_settled(self, cases: Sequence[Case]) -> None:
+        def differences() -> list[object]:
+            seen = {run["run_id"]: run["verdict"] for run in self.ask("status --since 1h")["runs"]}
+            return [(case, seen.get(case.run_id)) for case in cases if seen.get(case.run_id, "done") != case.verdict]
+
+        settles(differences, [])
+        self.compare(cases)
+
+    def assert_shows(self, run: str, *texts: str) -> None:
+        """Fails unless the run's screen has each text, however its lines are wrapped."""
+        screen = " ".join(self.paste(f"runwatch status --config read.toml -- {shlex.quote(run)}").split())
+        assert all(text in screen for text in texts), texts
+
+    def named_in(self, code: str, names: Sequence[str], flags: str = "") -> list[str]:
+        """Which of the names appear in the findings of this code."""
+        answer = self.ask(f"stalled {flags}")
+        assert answer["complete"], answer
+        messages = " ".join(finding["message"] for finding in answer["findings"] if finding["code"] == code)
+        return [name for name in names if name in messages]
+
+    def assert_past_state(self, run: str, start: str, end: str, state: str) -> None:
+        """Fails unless `--at` gives this state halfway between two of the engine's times."""
+        first, last = datetime.fromisoformat(start), datetime.fromisoformat(end)
+        at = (first + (last - first) / 2).isoformat(timespec="milliseconds")
+        seen = self.ask(f"status {shlex.quote(run)} --at {at}")["run"]["state"]
+        print(f"{run} at {at}: {state}; runwatch says {seen}", flush=True)
+        assert seen == state
+
+
+def call(url: str, body: object = None, method: str | None = None, token: str = "") -> Any:
+    """One request to the engine's HTTP API."""
+    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    request = Request(url, None if body is None else json.dumps(body).encode(), headers, method=method)
+    for tries_left in reversed(range(30)):
+        try:
+            with build_opener(ProxyHandler({})).open(request) as reply:
+                return json.loads(reply.read() or "null")
+        except HTTPError as error:
+            # Prefect answers 503 while its SQLite file is locked, and its own client tries again.
+            if error.code != 503 or not tries_left:
+                raise
+            time.sleep(1)
+
+
+def settles(look: Callable[[], object], expected: object) -> None:
+    """Fails, with what was last seen, unless `look` comes to give `expected`."""
+    limit = time.monotonic() + SETTLING_SECONDS
+    while (seen := look()) != expected:
+        assert time.monotonic() < limit, (seen, expected)
+        time.sleep(3)
 
 
 def link_node_modules(stage: Scene) -> None:

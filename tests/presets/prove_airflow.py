@@ -14,8 +14,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from checks import call, compare_once_settled, named_in, settles, shows, was
-from proof import FIXTURES, Case, Operator, Scene, kill, prove, wait_until
+from proof import (
+    FIXTURES,
+    Case,
+    Operator,
+    Scene,
+    call,
+    kill,
+    prove,
+    settles,
+    wait_until,
+)
 
 HAS_AWAITING_INPUT = tuple(map(int, version("apache-airflow").split(".")[:2])) >= (3, 3)
 ASKING = "awaiting_input" if HAS_AWAITING_INPUT else "deferred"
@@ -90,19 +99,19 @@ def compare_states(airflow: Airflow) -> None:
     settles(lambda: airflow.tasks("state"), {run: (state,) for run, (state, *_) in TASKS.items()})
     wait_until("the triggerer beats", lambda: airflow.operator.sql("SELECT 1 FROM job WHERE job_type = 'TriggererJob'"))
     cases = [Case(f"{run} {story}", run, state, verdict) for run, (_, state, verdict, story) in TASKS.items()]
-    compare_once_settled(airflow.operator, cases)
+    airflow.operator.compare_once_settled(cases)
 
 
 def read_screens(airflow: Airflow) -> None:
     operator = airflow.operator
-    shows(operator, "order/r1/charge", "order-7", "ada")
-    shows(operator, "asking/r1/approve", "Refund order 9?")
-    shows(operator, "deferred/r1/wait", "Trigger")
+    operator.assert_shows("order/r1/charge", "order-7", "ada")
+    operator.assert_shows("asking/r1/approve", "Refund order 9?")
+    operator.assert_shows("deferred/r1/wait", "Trigger")
     first, second = airflow.api("order/dagRuns/r1/taskInstances/charge/tries")["task_instances"]
-    was(operator, "order/r1/charge", first["start_date"], first["end_date"], "EXECUTING")
-    was(operator, "order/r1/charge", first["end_date"], second["scheduled_when"], "BLOCKED")
-    was(operator, "order/r1/charge", second["scheduled_when"], second["start_date"], "QUEUED")
-    was(operator, "order/r1/charge", second["start_date"], second["end_date"], "EXECUTING")
+    operator.assert_past_state("order/r1/charge", first["start_date"], first["end_date"], "EXECUTING")
+    operator.assert_past_state("order/r1/charge", first["end_date"], second["scheduled_when"], "BLOCKED")
+    operator.assert_past_state("order/r1/charge", second["scheduled_when"], second["start_date"], "QUEUED")
+    operator.assert_past_state("order/r1/charge", second["start_date"], second["end_date"], "EXECUTING")
     operator.paste("runwatch history order/r1/charge --config read.toml")
 
 
@@ -125,13 +134,13 @@ def run_commands(airflow: Airflow) -> None:
 
 def stop_services(airflow: Airflow) -> None:
     operator, dags = airflow.operator, ["ticking", "resting"]
-    assert named_in(operator, "queue_silent", dags) == named_in(operator, "service_down", SERVICES) == []
+    assert operator.named_in("queue_silent", dags) == operator.named_in("service_down", SERVICES) == []
     airflow.api("backoff", {"is_paused": True}, "PATCH")
     assert operator.status("backoff/r1/charge")["state"] == "PAUSED"
     kill(airflow.triggerer)
     kill(airflow.scheduler)
-    settles(lambda: named_in(operator, "queue_silent", dags), ["ticking"])
-    settles(lambda: named_in(operator, "service_down", SERVICES, "--down-after 1"), SERVICES)
+    settles(lambda: operator.named_in("queue_silent", dags), ["ticking"])
+    settles(lambda: operator.named_in("service_down", SERVICES, "--down-after 1"), SERVICES)
 
 
 def drive(airflow: Airflow) -> None:

@@ -11,7 +11,6 @@ import json
 import runpy
 from typing import Any
 
-from checks import compare_once_settled, named_in, settles, shows
 from proof import (
     FIXTURES,
     Case,
@@ -20,6 +19,7 @@ from proof import (
     kill,
     link_node_modules,
     prove,
+    settles,
     wait_until,
 )
 
@@ -123,13 +123,13 @@ def compare_states(openclaw: OpenClaw) -> None:
         state = "FAILED" if task["runId"] in failed else STATES.get(status, "FAILED")
         cases.append(Case(f"{name or 'another'} {story}", task["taskId"], state, verdict))
     assert not ids
-    compare_once_settled(openclaw.operator, cases)
+    openclaw.operator.compare_once_settled(cases)
 
 
 def read_screens(openclaw: OpenClaw) -> None:
-    shows(openclaw.operator, openclaw.wait_for("stuck"), "stuck act:hang")
+    openclaw.operator.assert_shows(openclaw.wait_for("stuck"), "stuck act:hang")
     if IS_RECENT:
-        shows(openclaw.operator, openclaw.wait_for("unfinished"), "not a final deliverable")
+        openclaw.operator.assert_shows(openclaw.wait_for("unfinished"), "not a final deliverable")
 
 
 def run_commands(openclaw: OpenClaw) -> None:
@@ -153,7 +153,7 @@ def ask_for_approval(openclaw: OpenClaw) -> None:
     stage.start("openclaw", "agent", "--session-key", "agent:main:asker", "--message", "asker act:ask")
     run = openclaw.wait_for("asker")
     settles(lambda: operator.status(run)["state"], "BLOCKED")
-    shows(operator, run, "approval of date")
+    operator.assert_shows(run, "approval of date")
     approval = operator.sql("SELECT approval_id FROM operator_approvals WHERE status = 'pending'")
     assert approval in stage.run("openclaw", "approvals", "pending", "--json")
     stage.run("openclaw", "approvals", "resolve", approval, "allow-once")
@@ -166,9 +166,9 @@ def stop_services(openclaw: OpenClaw) -> None:
     openclaw.stage.run("openclaw", "cron", "add", "--name", "resting", "--disabled", *job)
     openclaw.stage.run("openclaw", "cron", "add", "--name", "digest", *job)
     openclaw.wait_for("digest", "status = 'succeeded'")
-    assert named_in(operator, "queue_silent", names) == []
+    assert operator.named_in("queue_silent", names) == []
     kill(openclaw.gateway)
-    settles(lambda: named_in(operator, "queue_silent", names), ["digest"])
+    settles(lambda: operator.named_in("queue_silent", names), ["digest"])
 
 
 def is_refused(openclaw: OpenClaw) -> None:

@@ -13,8 +13,17 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from checks import call, compare_once_settled, named_in, settles, shows, was
-from proof import FIXTURES, Case, Operator, Scene, kill, prove, wait_until
+from proof import (
+    FIXTURES,
+    Case,
+    Operator,
+    Scene,
+    call,
+    kill,
+    prove,
+    settles,
+    wait_until,
+)
 
 FLOWS = "prefect_flows.py"
 # In 3.6.8 only a runner sends heartbeats, and only if it is told to.
@@ -125,20 +134,20 @@ def compare_states(prefect: Prefect) -> None:
     for twin in {run["id"] for run in prefect.api("flow_runs/filter", {})} - set(ids.values()):
         call(f"{prefect.stage.env['PREFECT_API_URL']}/flow_runs/{twin}", method="DELETE")
     cases = [Case(f"{name} {story}", ids[name], state, verdict) for name, (_, state, verdict, story) in RUNS.items()]
-    compare_once_settled(prefect.operator, cases)
+    prefect.operator.compare_once_settled(cases)
 
 
 def read_screens(prefect: Prefect) -> None:
     operator, ids = prefect.operator, prefect.runs("id")
-    shows(operator, ids["@order-7"], "number-7", "RuntimeError: card declined")
-    shows(operator, ids["hung"], "wait_for_reply")
-    shows(operator, ids["task-retrying"], "call_api", "429 rate limited")
-    shows(operator, ids["asking"], "Refund order 9?")
-    shows(operator, ids["form"], "input for approved")
+    operator.assert_shows(ids["@order-7"], "number-7", "RuntimeError: card declined")
+    operator.assert_shows(ids["hung"], "wait_for_reply")
+    operator.assert_shows(ids["task-retrying"], "call_api", "429 rate limited")
+    operator.assert_shows(ids["asking"], "Refund order 9?")
+    operator.assert_shows(ids["form"], "input for approved")
     states = sorted(prefect.api(f"flow_run_states/?flow_run_id={ids['@order-7']}"), key=lambda it: it["timestamp"])
     for state, following in pairwise(states):
         expected = "EXECUTING" if state["type"] == "RUNNING" else "QUEUED"
-        was(operator, ids["@order-7"], state["timestamp"], following["timestamp"], expected)
+        operator.assert_past_state(ids["@order-7"], state["timestamp"], following["timestamp"], expected)
     operator.paste(f"runwatch history {ids['@order-7']} --config read.toml")
 
 
@@ -164,12 +173,12 @@ def stop_services(prefect: Prefect) -> None:
     settles(lambda: prefect.api("flow_runs/count", of_often) >= 3, True)
     operator.wait_for("SELECT count(*) FROM worker", "1")
     names = [*schedules, "resting"]
-    assert named_in(operator, "service_down", pools) == named_in(operator, "queue_silent", names) == []
+    assert operator.named_in("service_down", pools) == operator.named_in("queue_silent", names) == []
     kill(worker)
-    settles(lambda: named_in(operator, "service_down", pools), ["late-pool"])
+    settles(lambda: operator.named_in("service_down", pools), ["late-pool"])
     for run in prefect.api("flow_runs/filter", of_often):
         prefect.propose(run["id"], "COMPLETED", force=True)
-    settles(lambda: named_in(operator, "queue_silent", names), ["often"])
+    settles(lambda: operator.named_in("queue_silent", names), ["often"])
 
 
 def drive(prefect: Prefect) -> None:
