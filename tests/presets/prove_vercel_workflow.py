@@ -4,17 +4,33 @@ Needs Node 24, and PostgreSQL's server and client programs. It has passed with e
 
     npm install --prefix SOMEWHERE workflow@4.8.9 @workflow/world-postgres@4.3.7
     npm install --prefix SOMEWHERE workflow@4.0.1-beta.43 @workflow/world-postgres@4.1.0-beta.27
+
+With version 5 it checks that runwatch refuses to judge a live run:
+
+    npm install --prefix SOMEWHERE workflow@5.0.0-beta.35 @workflow/world-postgres@5.0.0-beta.27
 """
 
 import json
 import runpy
 
-from proof import FIXTURES, Case, Operator, Scene, prove
+from proof import FIXTURES, Case, Operator, Scene, link_node_modules, prove
 
 MADE = runpy.run_path(str(FIXTURES / "vercel-workflow/make.py"))
+IS_PROVED = json.loads((MADE["MODULES"] / "workflow/package.json").read_text())["version"].startswith("4.")
 STATES = {"pending": "QUEUED", "completed": "SUCCEEDED", "failed": "FAILED", "cancelled": "CANCELLED"}
 # The engine calls a run `running` whatever it waits for.
 WAITS = dict.fromkeys(["asking", "racing", "half-answered", "unread"], "BLOCKED") | {"backing-off": "QUEUED"}
+START_TWO_AND_CANCEL_ONE = """
+import { createWorld } from "@workflow/world-postgres";
+import { start } from "workflow/api";
+import { setWorld } from "workflow/runtime";
+setWorld(createWorld());
+const order = { workflowId: "workflow//./orders//order" };
+const [live, cancelled] = [await start(order, []), await start(order, [])];
+await cancelled.cancel();
+console.log(live.runId, cancelled.runId);
+process.exit();
+"""
 
 
 def awkward_runs(stage: Scene) -> None:
@@ -70,4 +86,15 @@ def other_jobs_in_its_queue(stage: Scene) -> None:
     assert json.loads(operator.shell("runwatch stalled --config both.toml --json").stdout)["complete"]
 
 
-prove(awkward_runs, other_jobs_in_its_queue)
+def is_refused(stage: Scene) -> None:
+    link_node_modules(stage)
+    url = stage.env["WORKFLOW_POSTGRES_URL"] = stage.postgres()
+    stage.run("node", "node_modules/@workflow/world-postgres/bin/setup.js")
+    live, cancelled = stage.run("node", "--input-type=module", "--eval", START_TWO_AND_CANCEL_ONE).split()[-2:]
+    operator = Operator(stage, url)
+    assert operator.shell("runwatch stalled --config read.toml").returncode == 3
+    assert "workflow 5" in operator.shell(f"runwatch status --config read.toml {live}").stdout
+    assert (operator.status(live)["verdict"], operator.status(cancelled)["state"]) == ("unreadable", "CANCELLED")
+
+
+prove(*([awkward_runs, other_jobs_in_its_queue] if IS_PROVED else [is_refused]))

@@ -61,6 +61,24 @@ fn other_jobs_in_the_embedded_queue_are_not_passed_over_in_silence() {
 }
 
 #[test]
+fn a_live_run_of_version_5_is_unreadable_and_its_failures_still_count() {
+    let Some(engine) = Engine::of("vercel-workflow", "workflow") else { return };
+    let recorded = &engine.recorded;
+    let [sleeping, failed, older] =
+        ["| sleeping:", "| failed:", "| asking:"].map(|story| recorded.run_that(story));
+    engine.sql(&format!(
+        "UPDATE workflow_runs SET spec_version = 4 WHERE id IN ('{sleeping}', '{failed}')"
+    ));
+    recorded.run(&format!("status {sleeping}")).exits(3).says("workflow 5");
+    let at = recorded.header("at")[0];
+    let earlier = recorded.run(&format!("status {sleeping} --at {at} -o json")).json();
+    assert_eq!(earlier["run"]["verdict"], "unreadable");
+    assert_eq!(recorded.run("stalled -o json").json()["complete"], false);
+    assert_eq!(recorded.status(failed)["state"], "FAILED");
+    assert_eq!(recorded.status(older)["verdict"], "waiting");
+}
+
+#[test]
 fn a_role_needs_no_access_to_the_embedded_queue() {
     let Some(engine) = EngineFixture::of("vercel-workflow") else { return };
     engine.sql(
