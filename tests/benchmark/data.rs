@@ -134,7 +134,7 @@ impl Bench {
         self.cached(&format!("{name}.db"), |path| {
             fs::copy(self.folder.join(&plain), self.folder.join(path)).unwrap();
             measure::time(self.runwatch(path, "init"));
-            measure::time(self.sqlite3(path, &crate::parts::index_by_hand()));
+            measure::time(self.sqlite3(path, &crate::sql::index_by_hand()));
         })
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::data::Bench;
-use crate::measure::{row, side_by_side, time};
+use crate::measure::{compared, print_row, shown, side_by_side, time};
 
 const LIVE: u64 = 1000;
 const FINISHED: u64 = 1_000_000;
@@ -240,20 +240,13 @@ pub fn engines(bench: &Bench) {
         let is_scanned = name.starts_with("langgraph") || name.starts_with("google-adk");
         let count = if is_scanned { FINISHED / 10 } else { FINISHED };
         engine.copy(rows, engine.run(&["finished", "| done |"]), 100_000, count);
-        row(
-            &format!("`stalled` on {name}, {count} finished"),
-            "itself, with none",
-            (engine.median(), before),
-            Some(2.0),
-        );
+        let [with, without, ratio] = compared((engine.median(), before));
+        let finished = if count == FINISHED { "1,000,000" } else { "100,000" };
+        print_row(&[name, finished, &with, &without, &ratio]);
         if name == "dbos-sqlite" {
             engine.copy(rows, engine.run(&["| stalled |"]), 10_000, 9 * LIVE);
-            let longest = longest_wait(&engine);
-            let verdict = if longest <= Duration::from_millis(100) { "met" } else { "**missed**" };
-            println!(
-                "| its writer's longest wait, with 10,000 live | {:.1} ms | | | | 100 ms: {verdict} |",
-                longest.as_secs_f64() * 1000.0
-            );
+            let longest = shown(longest_wait(&engine));
+            eprintln!("with 10,000 live runs, DBOS's writer waited at most {longest} for a read");
         }
         if schema.is_empty() {
             std::fs::remove_file(bench.folder.join(&engine.db)).unwrap();

@@ -38,22 +38,26 @@ pub fn side_by_side(
     (first[rounds / 2], second[rounds / 2])
 }
 
-pub fn row(work: &str, beside: &str, (ours, theirs): (Duration, Duration), goal: Option<f64>) {
-    let ratio = ours.as_secs_f64() / theirs.as_secs_f64();
-    let goal =
-        goal.map(|goal| format!("{goal:.2}: {}", if ratio <= goal { "met" } else { "**missed**" }));
-    let millis = |time: Duration| format!("{:.1} ms", time.as_secs_f64() * 1000.0);
-    println!(
-        "| {work} | {} | {beside} | {} | {ratio:.2} | {} |",
-        millis(ours),
-        millis(theirs),
-        goal.unwrap_or_default()
-    );
+pub fn print_row(cells: &[impl AsRef<str>]) {
+    println!("| {} |", Vec::from_iter(cells.iter().map(AsRef::as_ref)).join(" | "));
 }
 
-pub fn memory_row(work: &str, kibibytes: u64, goal_mib: u64) {
-    let verdict = if kibibytes <= goal_mib * 1024 { "met" } else { "**missed**" };
-    println!("| {work} | {:.1} MiB | | | | {goal_mib} MiB: {verdict} |", kibibytes as f64 / 1024.0);
+/// A time to two or three digits, which is all that a measurement supports.
+pub fn shown(time: Duration) -> String {
+    match time.as_secs_f64() * 1000.0 {
+        millis @ ..20.0 => format!("{millis:.1} ms"),
+        millis @ ..1000.0 => format!("{millis:.0} ms"),
+        millis => format!("{:.1} s", millis / 1000.0),
+    }
+}
+
+/// The cells for two times and their ratio.
+pub fn compared((first, second): (Duration, Duration)) -> [String; 3] {
+    [shown(first), shown(second), format!("{:.2}", first.div_duration_f64(second))]
+}
+
+pub fn print_comparison(work: &str, times: (Duration, Duration)) {
+    print_row(&[&[work.to_owned()], &compared(times)[..]].concat());
 }
 
 /// The number on the line that begins with `name`, in one of a running process's files under /proc.

@@ -13,21 +13,17 @@
 //!
 //! One database takes about 3 GB, and is removed before the next is built.
 
-#[allow(dead_code)]
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::fs;
 use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use self::common::cluster::{Cluster, client};
-use self::common::database::Database;
+use crate::common::cluster::{Cluster, client};
+use crate::common::database::Database;
 use crate::data::Bench;
+use crate::measure::{print_row, shown};
 
 const RUNS: u64 = 1_000_000;
-const GOAL: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(2);
 
 pub fn migration(bench: &Bench) {
@@ -36,7 +32,7 @@ pub fn migration(bench: &Bench) {
         let database = Database::at(folder.path().join("runs.db").display());
         build(&database, "sqlite", kind);
         fs::File::open(&database.location).unwrap().sync_all().unwrap();
-        measure(bench, &database, &format!("SQLite, {kind}"));
+        measure(bench, &database, "SQLite", kind);
     }
     for kind in ["own", "adopted"] {
         let Some(server) = Cluster::stopped(5432) else { return };
@@ -46,7 +42,7 @@ pub fn migration(bench: &Bench) {
         build(&database, "postgres", kind);
         database.execute("VACUUM ANALYZE");
         database.execute("CHECKPOINT");
-        measure(bench, &database, &format!("PostgreSQL, {kind}"));
+        measure(bench, &database, "PostgreSQL", kind);
     }
 }
 
@@ -124,12 +120,12 @@ fn copies(has_parent_column: bool) -> String {
 }
 
 /// Makes the first write, and prints the longest time for which it kept other writers out.
-fn measure(bench: &Bench, database: &Database, name: &str) {
+fn measure(bench: &Bench, database: &Database, store: &str, kind: &str) {
     let start = || {
         let mut command = bench.runwatch(&database.location, "enqueue first-write");
         command.stdout(Stdio::null()).spawn().unwrap()
     };
-    let (locked, whole) = if database.is_postgres() {
+    let locked = if database.is_postgres() {
         // A transaction keeps its locks to its end.
         let mut observer = client(&database.location);
         let in_transaction = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() \
@@ -141,23 +137,19 @@ fn measure(bench: &Bench, database: &Database, name: &str) {
         longest_lock(start(), || observer.execute_batch("BEGIN IMMEDIATE; ROLLBACK").is_err())
     };
     assert_eq!(database.schema_version(), "2");
-    let verdict = if locked <= GOAL { "met" } else { "**missed**" };
-    println!(
-        "| Migrating 1,000,000 runs ({name}): the write lock | {} ms | the whole first write | {} ms | | 2 s: {verdict} |",
-        locked.as_millis(),
-        whole.as_millis()
-    );
+    let tables = if kind == "own" { "that `init` made" } else { "with no `parent_run_id`" };
+    let work = format!("{store}: upgrading 1,000,000 runs from version 0.1, in tables {tables}");
+    print_row(&[work, shown(locked)]);
 }
 
-/// The longest unbroken time for which `is_locked` held, and the time until `writer` ended.
-fn longest_lock(mut writer: Child, mut is_locked: impl FnMut() -> bool) -> (Duration, Duration) {
-    let started = Instant::now();
-    let mut last_free = started;
+/// The longest unbroken time for which `is_locked` held, until `writer` ended.
+fn longest_lock(mut writer: Child, mut is_locked: impl FnMut() -> bool) -> Duration {
+    let mut last_free = Instant::now();
     let mut longest = Duration::ZERO;
     loop {
         if let Some(status) = writer.try_wait().unwrap() {
             assert!(status.success(), "the first write failed: {status}");
-            return (longest, started.elapsed());
+            return longest;
         }
         if is_locked() {
             longest = longest.max(last_free.elapsed());

@@ -6,10 +6,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::data::{Bench, Size, binary, some_run};
-use crate::measure::{children_cpu, side_by_side, time};
+use crate::measure::{children_cpu, compared, print_row, side_by_side, time};
 
-/// No read or write may take more than this many times as long as with the older binary.
-const GOAL: f64 = 1.15;
 /// Smaller than the SQLite database, since it is loaded anew for each binary.
 const POSTGRES_SIZE: Size = Size { finished: 10_000, live: 2000, workers: 200, beats: 20_000 };
 
@@ -145,6 +143,6 @@ fn compare<'a>(
         times.sort();
         times[rounds / 2]
     });
-    let beside = format!("the older binary (CPU ratio {:.2})", new.div_duration_f64(old));
-    crate::measure::row(work, &beside, wall_times, Some(GOAL));
+    let [new_wall, old_wall, ratio] = compared(wall_times);
+    print_row(&[work, &new_wall, &old_wall, &ratio, &format!("{:.2}", new.div_duration_f64(old))]);
 }

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use runwatch::{Progress, Worker};
 
 use super::data::Bench;
-use super::measure::{row, time};
+use super::measure::{print_row, shown, time};
 
-/// The time of a pass that finds `count` runs in trouble, and the longest write of a worker meanwhile.
-fn storm(bench: &Bench, count: usize) -> (Duration, Duration) {
+/// The longest write of a worker, during a pass that finds `count` runs in trouble.
+fn storm(bench: &Bench, count: usize) -> Duration {
     let folder = tempfile::tempdir_in(&bench.folder).unwrap();
     let db = folder.path().join("storm.db").display().to_string();
     time(bench.runwatch(&db, "init"));
@@ -21,7 +21,7 @@ fn storm(bench: &Bench, count: usize) -> (Duration, Duration) {
     time(bench.sqlite3(&db, &runs));
     let mut worker = Worker::connect(&db, "healthy").unwrap();
     let lease = worker.claim().unwrap().unwrap();
-    let (started, mut longest) = (Instant::now(), Duration::ZERO);
+    let mut longest = Duration::ZERO;
     let mut dog = bench.runwatch(&db, "watch --once").stdout(Stdio::null()).spawn().unwrap();
     while dog.try_wait().unwrap().is_none() {
         let write = Instant::now();
@@ -34,32 +34,15 @@ fn storm(bench: &Bench, count: usize) -> (Duration, Duration) {
         longest = longest.max(write.elapsed());
         std::thread::sleep(Duration::from_millis(5));
     }
-    let took = started.elapsed();
     let opened =
         bench.sqlite3(&db, "SELECT count(*) AS n FROM runwatch_incidents").output().unwrap().stdout;
     let opened: serde_json::Value = serde_json::from_slice(&opened).unwrap();
     // The fleet has a finding of its own.
     assert!(opened[0]["n"].as_u64() >= Some(count as u64), "{opened}");
-    (took, longest)
+    longest
 }
 
 pub fn paging(bench: &Bench) {
-    let rounds: Vec<_> = (0..5).map(|_| [20_000, 2_000].map(|count| storm(bench, count))).collect();
-    let median = |place: usize| {
-        let mut times: Vec<_> = rounds.iter().map(|round| round[place].0).collect();
-        times.sort();
-        times[times.len() / 2]
-    };
-    row(
-        "a pass that opens 20,000 incidents",
-        "itself, with 2,000",
-        (median(0), median(1)),
-        Some(12.0),
-    );
-    let longest = rounds.iter().map(|round| round[0].1).max().unwrap();
-    let verdict = if longest <= Duration::from_millis(250) { "met" } else { "**missed**" };
-    println!(
-        "| a worker's longest write meanwhile | {:.1} ms | | | | 250 ms: {verdict} |",
-        longest.as_secs_f64() * 1000.0
-    );
+    let longest = (0..3).map(|_| storm(bench, 20_000)).max().unwrap();
+    print_row(&["SQLite: a watchdog pass that opens 20,000 incidents", &shown(longest)]);
 }

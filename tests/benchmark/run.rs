@@ -1,25 +1,50 @@
-//! `cargo bench [-- WORD...]`: runwatch beside hand-written SQL, as whole processes, in one run.
+//! `cargo bench [-- TABLE...]` prints the tables of docs/performance.md. It times whole processes.
 //!
-//! Words choose parts by name. It needs the `sqlite3` shell and about 4 GB under `target/tmp`.
-//! With `RUNWATCH_BENCH_POSTGRES` set to the URL of an empty database, it also loads that with
-//! `psql` and times the reads there. `RUNWATCH_BENCH_BINARY` names a binary to measure in place of
-//! the one that cargo builds, and `RUNWATCH_BENCH_OLDER` an earlier release to compare it with.
+//! It needs the `sqlite3` shell, PostgreSQL's programs, and about 6 GB under `target/tmp`.
+//!
+//! | Variable | What it names |
+//! |---|---|
+//! | `RUNWATCH_BENCH_POSTGRES` | The URL of an empty database, for the PostgreSQL rows of `sql`, `engines` and `older` |
+//! | `RUNWATCH_BENCH_BINARY` | A binary to measure, in place of the one that cargo builds |
+//! | `RUNWATCH_BENCH_OLDER` | The earlier release that `older` compares it with |
 
+#[allow(dead_code)]
+#[path = "../common/mod.rs"]
+mod common;
 mod data;
 mod engines;
-mod families;
-mod job_types;
-mod large;
-mod leases;
+mod growth;
+mod history;
 mod measure;
+mod memory;
 mod migration;
 mod older;
 mod paging;
-mod parts;
+mod sql;
 
 use self::data::Bench;
 
+/// A function that prints some rows of a table.
 type Part = fn(&Bench);
+
+/// Each table's name, its headings, and the parts that fill it.
+const TABLES: &[(&str, &[&str], &[Part])] = &[
+    ("sql", &["Work", "runwatch", "SQL", "Ratio"], &[sql::sqlite, sql::postgres]),
+    ("history", &["Work", "1,000,000 runs", "109,000 runs", "Ratio"], &[history::history]),
+    (
+        "growth",
+        &["Command", "SQLite", "Ten times the size", "PostgreSQL", "Ten times the size"],
+        &[growth::growth],
+    ),
+    ("memory", &["Work", "Peak memory"], &[memory::reads, memory::watchdog, memory::leases]),
+    ("locks", &["Work", "Longest wait of a writer"], &[paging::paging, migration::migration]),
+    ("engines", &["Engine", "Finished runs", "With them", "Without", "Ratio"], &[engines::engines]),
+    (
+        "older",
+        &["Work", "This build", "Older build", "Ratio", "Ratio of CPU time"],
+        &[older::older],
+    ),
+];
 
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).collect();
@@ -33,31 +58,12 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 18] = [
-        ("status", parts::status),
-        ("stalled", parts::stalled),
-        ("scaling", parts::scaling),
-        ("families", families::families),
-        ("job-types", job_types::job_types),
-        ("engines", engines::engines),
-        ("history", parts::history),
-        ("large", large::large),
-        ("writes", parts::writes),
-        ("client", parts::client),
-        ("agents", parts::agents),
-        ("leases", leases::leases),
-        ("many", parts::many),
-        ("watchdog", parts::watchdog),
-        ("paging", paging::paging),
-        ("older", older::older),
-        ("postgres", parts::postgres),
-        ("migration", migration::migration),
-    ];
-    let bench = Bench::new();
-    println!("| Work | runwatch | Beside | Its time | Ratio | Goal |\n|---|---|---|---|---|---|");
-    for (_, part) in
-        parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
-    {
-        part(&bench);
+    for (name, headings, parts) in TABLES {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            measure::print_row(headings);
+            println!("|{}", "---|".repeat(headings.len()));
+            parts.iter().for_each(|part| part(&Bench::new()));
+            println!();
+        }
     }
 }

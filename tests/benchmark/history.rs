@@ -1,15 +1,15 @@
-//! What usual times and rates of failure cost, with 1,000 job types in the history.
+//! What a long history costs: the same live runs, with 990,000 finished runs and with a tenth of those.
 
 use std::fs;
 
-use crate::data::{Bench, NOW, Size, binary};
-use crate::measure::{row, side_by_side, time};
+use crate::data::{Bench, NOW, Size};
+use crate::measure::{print_comparison, side_by_side, time};
 
 /// The usual database, with a job type for each run. One finished run in nineteen has failed, and one type in seven
 /// takes 50 minutes: half of those in one step, and half in ten. The stalled runs are spread over a hundred types.
-fn database(bench: &Bench, name: &str, size: Size, program: &str, side: &str) -> String {
+fn with_job_types(bench: &Bench, name: &str, size: Size) -> String {
     let plain = bench.plain(name, size);
-    bench.cached(&format!("{name}-types-{side}.db"), |path| {
+    bench.cached(&format!("{name}-types.db"), |path| {
         fs::copy(bench.folder.join(&plain), bench.folder.join(path)).unwrap();
         let number = "(rowid + rowid / 100) % 1000";
         let started = format!("datetime(updated_at, iif({number} % 7 = 0, '-50 minutes', '-1 minute'))");
@@ -21,7 +21,7 @@ fn database(bench: &Bench, name: &str, size: Size, program: &str, side: &str) ->
              WHERE run_id IN (SELECT run_id FROM agent_runs WHERE {number} % 14 = 0 AND leased_at IS NOT NULL)"
         );
         time(bench.sqlite3(path, &types));
-        time(bench.binary(program, path, "init"));
+        time(bench.runwatch(path, "init"));
         // As if the database had been adopted a day ago.
         let audit = format!(
             "UPDATE runwatch_meta SET value = datetime({NOW} - 86400, 'unixepoch') WHERE name = 'adopted_at';
@@ -34,17 +34,18 @@ fn database(bench: &Bench, name: &str, size: Size, program: &str, side: &str) ->
     })
 }
 
-pub fn job_types(bench: &Bench) {
-    let stalled =
-        |program: &str, database: &str| time(bench.binary(program, database, "stalled -o json"));
-    let (work, new) = ("`stalled`, 1,000 job types", binary());
-    let full = database(bench, "full", Size::FULL, &new, "new");
-    let tenth = database(bench, "tenth", Size::TENTH, &new, "new");
-    let times = side_by_side(21, || stalled(&new, &full), || stalled(&new, &tenth));
-    row(work, "itself, on a tenth of the history", times, Some(1.2));
-    if let Ok(older) = std::env::var("RUNWATCH_BENCH_OLDER") {
-        let own = database(bench, "full", Size::FULL, &older, "old");
-        let times = side_by_side(21, || stalled(&new, &full), || stalled(&older, &own));
-        row(work, "the older binary", times, Some(1.25));
+pub fn history(bench: &Bench) {
+    let sizes = [("full", Size::FULL), ("tenth", Size::TENTH)];
+    let usual = sizes.map(|(name, size)| bench.scratch(name, size));
+    let typed = sizes.map(|(name, size)| with_job_types(bench, name, size));
+    for (work, [full, tenth], line, rounds) in [
+        ("`stalled`", &usual, "stalled -o json", 21),
+        ("`stalled`, with 1,000 job types", &typed, "stalled -o json", 21),
+        ("`status`", &usual, "status -o json", 21),
+        ("`watch --once`", &usual, "watch --once --interval 1m", 21),
+        ("`worker claim`", &usual, "worker claim --worker new", 101),
+    ] {
+        let on = |db| time(bench.runwatch(db, line));
+        print_comparison(work, side_by_side(rounds, || on(full), || on(tenth)));
     }
 }
