@@ -1,7 +1,8 @@
 //! The thresholds by which runs are judged, stored in the database so that every reader agrees.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
 use super::{Code, Error, Patterns, Queue, Row, Span, State, did_you_mean};
 
@@ -267,18 +268,13 @@ impl std::str::FromStr for Setting {
 }
 
 /// The runs that a policy setting applies to. `None` means any queue, or any state.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Scope {
     pub queue: Option<Queue>,
     pub state: Option<State>,
 }
 
 impl Scope {
-    pub fn covers(&self, queue: Option<&Queue>, state: Option<State>) -> bool {
-        self.queue.as_ref().is_none_or(|own| Some(own) == queue)
-            && self.state.is_none_or(|own| Some(own) == state)
-    }
-
     /// Orders scopes from weakest to strongest: all runs, a state, a queue, both.
     fn rank(&self) -> (bool, bool) {
         (self.queue.is_some(), self.state.is_some())
@@ -290,23 +286,35 @@ impl Scope {
 pub struct Policies {
     base: Policy,
     /// The stored settings. A later one overrides an earlier one.
-    rules: Vec<(Scope, Setting)>,
+    rules: Arc<[(Scope, Setting)]>,
+    /// The same settings by scope, so that a run's policy is found without a look at other queues'.
+    by_scope: Arc<HashMap<Scope, Vec<Setting>>>,
     overrides: Vec<Setting>,
 }
 
 impl Policies {
     pub fn new(mut rules: Vec<(Scope, Setting)>, overrides: &[Setting]) -> Self {
         rules.sort_by_key(|(scope, _)| scope.rank());
-        let mut policies = Self { base: Policy::default(), rules, overrides: overrides.to_vec() };
-        if !(policies.rules.is_empty() && overrides.is_empty()) {
-            policies.base = policies.resolve(None, None);
+        let mut by_scope = HashMap::<_, Vec<_>>::new();
+        for (scope, setting) in &rules {
+            by_scope.entry(scope.clone()).or_default().push(setting.clone());
         }
-        policies
+        Self { rules: rules.into(), by_scope: by_scope.into(), ..Self::default() }
+            .with_overrides(overrides)
+    }
+
+    /// The same stored settings, under these overrides alone.
+    pub fn with_overrides(&self, overrides: &[Setting]) -> Self {
+        let mut base = Policy::default();
+        let for_all = self.by_scope.get(&Scope::default()).into_iter().flatten();
+        for_all.chain(overrides).for_each(|setting| setting.apply(&mut base));
+        let (rules, by_scope) = (self.rules.clone(), self.by_scope.clone());
+        Self { base, rules, by_scope, overrides: overrides.to_vec() }
     }
 
     /// The stored policy alone. `None` if there are no overrides.
     pub fn stored(&self) -> Option<Self> {
-        (!self.overrides.is_empty()).then(|| Self::new(self.rules.clone(), &[]))
+        (!self.overrides.is_empty()).then(|| self.with_overrides(&[]))
     }
 
     pub fn base(&self) -> &Policy {
@@ -340,35 +348,34 @@ impl Policies {
     }
 
     pub fn get(&self, queue: Option<&Queue>, state: Option<State>) -> Cow<'_, Policy> {
-        let narrow = |(scope, _): &(Scope, Setting)| {
-            scope.rank() != (false, false) && scope.covers(queue, state)
-        };
-        if self.rules.iter().any(narrow) {
-            Cow::Owned(self.resolve(queue, state))
-        } else {
-            Cow::Borrowed(&self.base)
+        let mut policy = Cow::Borrowed(&self.base);
+        if self.rules.last().is_none_or(|(strongest, _)| *strongest == Scope::default()) {
+            return policy;
         }
+        // Weakest first. The settings for all runs are in `base` already.
+        let scopes = [
+            state.map(|_| (None, state)),
+            queue.map(|_| (queue, None)),
+            queue.and(state).map(|_| (queue, state)),
+        ];
+        for (queue, state) in scopes.into_iter().flatten() {
+            let settings = self.by_scope.get(&Scope { queue: queue.cloned(), state });
+            settings.into_iter().flatten().for_each(|setting| setting.apply(policy.to_mut()));
+        }
+        if let Cow::Owned(policy) = &mut policy {
+            self.overrides.iter().for_each(|setting| setting.apply(policy));
+        }
+        policy
     }
 
     /// The largest value that `read` gives for the policy of any queue or state.
     pub fn largest<T: Ord>(&self, read: fn(&Policy) -> T) -> T {
-        let scoped =
-            self.rules.iter().map(|(scope, _)| self.get(scope.queue.as_ref(), scope.state));
+        let scoped = self.by_scope.keys().map(|scope| self.get(scope.queue.as_ref(), scope.state));
         scoped.map(|policy| read(&policy)).fold(read(&self.base), T::max)
     }
 
     /// The policy for one run, by its queue and state.
     pub fn of(&self, row: &Row) -> Cow<'_, Policy> {
         self.get(row.queue.as_ref(), row.state.valid())
-    }
-
-    /// Starts from `base`: the settings for all runs are applied to it again, to no effect.
-    fn resolve(&self, queue: Option<&Queue>, state: Option<State>) -> Policy {
-        let mut policy = self.base.clone();
-        let stored = self.rules.iter().filter(|(scope, _)| scope.covers(queue, state));
-        for setting in stored.map(|(_, setting)| setting).chain(&self.overrides) {
-            setting.apply(&mut policy);
-        }
-        policy
     }
 }

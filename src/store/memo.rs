@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::driver::value::Value;
 use super::schema::table::{Table, TableRules};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
@@ -28,6 +29,8 @@ pub struct ConnectionCache {
     pub(super) rules: OnceCell<TableRules>,
     /// A mapping's `changes` query, with a warning for each of its columns that is not read.
     pub(super) changes: OnceCell<Option<(Table, Vec<String>)>>,
+    /// The newest row of the policy's log, and the policy up to that row.
+    pub(super) policies: RefCell<Option<(Vec<Value<'static>>, Policies)>>,
     /// The end of each run's log, as this connection's last write to the run left it.
     tails: RefCell<HashMap<RunId, LogTail>>,
     /// By job type, and by the time below which runs were not measured, in milliseconds.

@@ -1,20 +1,47 @@
 //! The stored policy: a log of changes, so that the policy of any past moment can be rebuilt.
 
+use std::collections::HashSet;
+
+use super::driver::value::Value;
 use super::schema::policy_row::PolicyRow;
 use super::schema::v1;
 use super::tx::Tx;
 use crate::model::*;
 
+const COLUMNS: &str = "at, actor, queue, state, name, value";
+
 impl Tx<'_> {
     /// The policy as it stood at `at`, or as it stands now.
     pub fn policies(&self, overrides: &[Setting], at: Option<Time>) -> Result<Policies> {
-        let mut stored: Vec<PolicyRow> = Vec::new();
-        let had_happened = |row: &PolicyRow| at.is_none_or(|at| row.at <= Some(at));
-        for row in self.policy_rows()?.into_iter().filter(had_happened) {
-            let scope = Scope { queue: row.queue.clone(), state: row.state };
-            stored.retain(|other| !other.is_of(&scope, &row.name));
-            stored.push(row);
-        }
+        let stored = if at.is_some() || self.is_v1 || !self.schema.is_adopted() {
+            let had_happened = |row: &PolicyRow| at.is_none_or(|at| row.at <= Some(at));
+            self.replay(self.policy_rows()?.into_iter().filter(had_happened).collect())?
+        } else {
+            self.current_policies()?
+        };
+        Ok(if overrides.is_empty() { stored } else { stored.with_overrides(overrides) })
+    }
+
+    /// The log only grows, so a connection reads it again only when its newest row has changed.
+    fn current_policies(&self) -> Result<Policies> {
+        let sql = format!("SELECT id, {COLUMNS} FROM runwatch_policy ORDER BY id DESC LIMIT 1");
+        let whole = |row: &[Value; 7]| Some(row.iter().map(Value::owned).collect());
+        let Some(newest): Option<Vec<_>> = self.driver.first(&sql, &[], whole)? else {
+            return self.replay(Vec::new());
+        };
+        let mut kept = self.memo.policies.borrow_mut();
+        let (_, policies) = match kept.take().filter(|(through, _)| *through == newest) {
+            Some(same) => kept.insert(same),
+            None => kept.insert((newest, self.replay(self.policy_rows()?)?)),
+        };
+        Ok(policies.clone())
+    }
+
+    /// The policy that the configuration and `changes` give. They are oldest first.
+    fn replay(&self, mut changes: Vec<PolicyRow>) -> Result<Policies> {
+        let mut seen = HashSet::new();
+        changes.reverse();
+        changes.retain(|row| seen.insert((row.queue.clone(), row.state, row.name.clone())));
         let rule = |PolicyRow { queue, state, name, value, .. }| {
             let setting = Setting::new(&name, &value?).map_err(|why| {
                 let unset = CommandLine::new("policy unset").argument(&name);
@@ -27,8 +54,8 @@ impl Tx<'_> {
             Some(setting.map(|setting| (Scope { queue, state }, setting)))
         };
         let configured = self.schema.mapping.policy.0.iter().cloned().map(Ok);
-        let rules = configured.chain(stored.into_iter().filter_map(rule));
-        Ok(Policies::new(rules.collect::<Result<_>>()?, overrides))
+        let rules = configured.chain(changes.into_iter().rev().filter_map(rule));
+        Ok(Policies::new(rules.collect::<Result<_>>()?, &[]))
     }
 
     /// Each change of the policy, described as the command that made it.
@@ -59,9 +86,9 @@ impl Tx<'_> {
         if !self.schema.is_adopted() {
             return Ok(Vec::new());
         }
-        let sql = "SELECT at, actor, queue, state, name, value FROM runwatch_policy ORDER BY id";
+        let sql = format!("SELECT {COLUMNS} FROM runwatch_policy ORDER BY id");
         let mut rows =
-            self.driver.all(sql, &[], |[at, actor, queue, state, name, value]| PolicyRow {
+            self.driver.all(&sql, &[], |[at, actor, queue, state, name, value]| PolicyRow {
                 at: at.time(),
                 actor: actor.name(String::from),
                 queue: queue.name(Queue::new),
@@ -84,6 +111,8 @@ impl Tx<'_> {
         actor: &Actor,
         now: Time,
     ) -> Result<()> {
+        // Changes must commit in the order of their ids, since readers look only at the newest for news.
+        self.driver.lock_name("table", "policy")?;
         let row = PolicyRow {
             at: Some(now),
             actor: Some(actor.to_string()),
