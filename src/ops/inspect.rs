@@ -12,7 +12,6 @@ use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
 use crate::decide::run::{chain, work};
 use crate::model::*;
-use crate::store::read::family::Subruns;
 use crate::store::{Intent, Store};
 
 /// Reads one run from the only source that holds it. `report` is given that source while it is open.
@@ -87,8 +86,8 @@ fn effects_with_work(
 /// A run and all of its descendants, finished or not, with the source that holds them.
 pub fn family(sources: &Sources, id: &RunId) -> Result<(Source, BTreeSet<RunId>)> {
     let SourceView { source, runs, .. } = find(sources, id, &ReadOptions::default(), |_, _| ())?.1;
-    let links =
-        Store::open(&source, Intent::Read, &sources.clock)?.read(|tx| tx.parents(Subruns::All))?;
+    let store = Store::open(&source, Intent::Read, &sources.clock)?;
+    let links = store.read(|tx| tx.links_below(chain::ids(&runs[0].facts)))?;
     let earlier = chain::earlier_runs(&runs[0].facts).into_iter();
     let links = chain::relink(links, &earlier.map(|run| (run, id.clone())).collect());
     Ok((source, lineage::descendants(&lineage::subruns(&links), id).into_iter().cloned().collect()))

@@ -139,10 +139,9 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
 /// Removes one batch of `ids`. Each run is checked again under its lock, since a late result may have reopened it.
 fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: PruneCounts) -> Result<PruneCounts> {
     sweep.batch(|tx, archiver| {
-        let started = Instant::now();
         // The parents of live subruns stay, so that no subrun seems to have lost its parent.
-        let parents: HashSet<_> =
-            tx.parents(Subruns::Live)?.into_iter().map(|(_, parent)| parent).collect();
+        let parents = tx.parents_of_live_runs(ids)?;
+        let started = Instant::now();
         while let Some(id) = ids.pop() {
             if !parents.contains(&id)
                 && let Some(lock) = tx.lock_run(&id)?

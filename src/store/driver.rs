@@ -12,7 +12,7 @@ pub mod value;
 use std::ops::ControlFlow;
 
 use self::value::Value;
-use super::schema::columns::RUNS;
+use super::schema::columns::{PARENT, RUNS};
 use super::schema::table::{Table, TableRules};
 use super::sql_text::{listed, marks};
 use crate::model::*;
@@ -333,6 +333,10 @@ pub trait Dialect: Sync {
     fn ended_index_keys(&self, runs: &Table, column: &str) -> Option<String>;
     /// The condition of that index: the run's state is a name for a final state. `prefix` qualifies the column.
     fn has_ended(&self, runs: &Table, prefix: &str) -> String;
+    /// The key of an index that finds the subruns of a run, which compares with that run's id. `None` if there can be none.
+    fn parent_key(&self, _runs: &Table) -> Option<&'static str> {
+        Some(PARENT)
+    }
     /// True of a row of `runs`, aliased `r`, that is not final. It matches the partial index.
     fn is_live(&self, runs: &Table) -> String;
     /// `state` as [`State::read`] takes it: in upper case, and without its padding.

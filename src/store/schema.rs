@@ -36,6 +36,7 @@ pub const COPIED_CHANGES: &str = "runwatch_changes";
 pub const LIVE_INDEX: &str = "runwatch_live";
 /// This index and those below only save time. A database that version 0.1 adopted may lack them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
+pub const SUBRUN_INDEX: &str = "runwatch_subruns";
 pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
 pub const ID_COLLATION_INDEX: &str = "runwatch_runs_spelling";
 /// The indexes that find the newest finished runs of a queue or of a job type, each after its column.
@@ -60,6 +61,7 @@ pub struct Schema {
     pub states: BTreeMap<String, State>,
     pub has_live_index: bool,
     pub has_queue_index: bool,
+    pub has_subrun_index: bool,
     /// The columns whose index of [`ENDED_INDEXES`] is there.
     pub indexed_when_ended: Vec<&'static str>,
     /// The mapping yields no `progress_seq` for a run, so its sequence is taken from the log.

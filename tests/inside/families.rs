@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use fastrand::Rng;
 use runwatch::inside::model::*;
 use runwatch::inside::ops::read::view::{self, ReadOptions};
-use runwatch::inside::ops::{init, write};
+use runwatch::inside::ops::{init, policy, write};
 use runwatch::inside::store::{InitOptions, Intent, Store};
 
 const START: i64 = 1_000_000_000;
@@ -50,6 +50,9 @@ fn simulate(seed: u64) -> usize {
     init::init(&source, InitOptions::default(), &clock).unwrap();
     let (store, mut rng) =
         (Store::open(&source, Intent::Write, &clock).unwrap(), Rng::with_seed(seed));
+    // A limit that is set keeps slow successes from raising it.
+    policy::change(&store, &Scope::default(), &[("stall_after", Some("10m"))], &Actor::new("test"))
+        .unwrap();
     let id = |index: usize| RunId::new(index.to_string());
     let send = |index, command| write::change(&store, &id(index), &command).map(drop).unwrap();
     let act = |index, act| send(index, Command::Worker { token: Token(1), act });
@@ -106,10 +109,7 @@ fn simulate(seed: u64) -> usize {
                 runs.push(Run { parent, moved_at: now, subrun_ended_at: 0, is_live: true });
             }
         }
-        // A limit that is set keeps slow successes from raising it.
-        let overrides = vec!["stall_after=10m".parse().unwrap()];
-        let fleet =
-            view::whole(&store, &ReadOptions { overrides, ..ReadOptions::default() }).unwrap();
+        let fleet = view::whole(&store, &ReadOptions::default()).unwrap();
         for run in &fleet.runs {
             let (report, index) = (fleet.report(run), run.facts.row.id.as_str().parse().unwrap());
             let seen = (report.verdict, report.waits_on.as_ref().map(|end| end.verdict));
@@ -117,6 +117,14 @@ fn simulate(seed: u64) -> usize {
                 seen,
                 expected(&runs, index, now),
                 "run {index}; replay it with SIM_SEED={seed} SIM_COUNT=1"
+            );
+            // A write loads only some of the run's relatives, and must judge it alike.
+            let cancel = Command::Operator(Operator::default(), OperatorAct::Cancel);
+            let locked = write::preview(&store, &report.run_id, &cancel).unwrap().before;
+            assert_eq!(
+                (locked.verdict, &locked.waits_on),
+                (report.verdict, &report.waits_on),
+                "run {index}, seed {seed}"
             );
             waits += usize::from(report.waits_on.is_some());
         }

@@ -1,4 +1,5 @@
-//! The cost of a frequent statement must depend on the live runs, and not on the length of the history.
+//! The cost of a frequent statement must depend on the live runs, and not on the length of the history. The cost of
+//! a write to one run must not depend on the other runs at all.
 
 use std::sync::{Arc, Mutex};
 
@@ -15,7 +16,8 @@ use runwatch::inside::store::{InitOptions, Intent, Store};
 
 const NOW: i64 = 1_787_025_600;
 /// Tables that may be scanned. They hold only live or configured rows, or only their first row is read.
-const SMALL: [&str; 9] = [
+const SMALL: [&str; 10] = [
+    "runwatch_subruns",
     "runwatch_parents_parent",
     "runwatch_runs_live",
     "runwatch_live",
@@ -88,24 +90,55 @@ impl Driver for Recorder {
     }
 }
 
+/// A new run database, with a clock that stands still.
+struct Fleet {
+    folder: tempfile::TempDir,
+    source: Source,
+    clock: Clock,
+    sql: rusqlite::Connection,
+}
+
+impl Fleet {
+    /// If `is_adopted`, the owner made the tables, with no optional column.
+    fn new(is_adopted: bool) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("runs.db");
+        let source = Source::at(path.to_str().unwrap());
+        let clock: Clock = Arc::new(|| Time::from_millis(NOW * 1000));
+        let sql = rusqlite::Connection::open(&path).unwrap();
+        if is_adopted {
+            sql.execute_batch(
+                "CREATE TABLE agent_runs (run_id TEXT PRIMARY KEY, state TEXT, progress_seq INTEGER, progress_kind TEXT,
+                   progress_at, updated_at, lease_token INTEGER);
+                 CREATE TABLE heartbeats (worker_id TEXT, ts, seq INTEGER, state TEXT)",
+            )
+            .unwrap();
+        }
+        init::init(&source, InitOptions::default(), &clock).unwrap();
+        Self { folder, source, clock, sql }
+    }
+
+    /// Opens the database, with a list that gets each statement.
+    fn open_recorded(&self) -> (Store, Arc<Mutex<Vec<Statement>>>) {
+        let (path, recorded) = (self.folder.path().join("runs.db"), Arc::default());
+        let driver = Sqlite::open(&path, Intent::Write, &self.clock).unwrap();
+        let recorder = Box::new(Recorder(driver, Arc::clone(&recorded)));
+        (Store::over(&self.source, recorder, Intent::Write).unwrap(), recorded)
+    }
+
+    /// Sets a policy key for all runs, through a connection of its own.
+    fn set(&self, key: &str, value: &str) {
+        let store = Store::open(&self.source, Intent::Write, &self.clock).unwrap();
+        policy::change(&store, &Scope::default(), &[(key, Some(value))], &Actor::new("test"))
+            .unwrap();
+    }
+}
+
 /// The statements of the board, one run's status, a worker's writes and the watchdog's reads.
 fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("runs.db");
-    let source = Source::at(path.to_str().unwrap());
-    let clock: Clock = Arc::new(|| Time::from_millis(NOW * 1000));
-    let sql = rusqlite::Connection::open(&path).unwrap();
-    if is_adopted {
-        sql.execute_batch(
-            "CREATE TABLE agent_runs (run_id TEXT PRIMARY KEY, state TEXT, progress_seq INTEGER, progress_kind TEXT,
-               progress_at, updated_at, lease_token INTEGER);
-             CREATE TABLE heartbeats (worker_id TEXT, ts, seq INTEGER, state TEXT)",
-        )
-        .unwrap();
-    }
-    init::init(&source, InitOptions::default(), &clock).unwrap();
+    let fleet = Fleet::new(is_adopted);
     let runs = "agent_runs (run_id, state, progress_seq, progress_at, updated_at, lease_token)";
-    sql.execute_batch(&format!(
+    fleet.sql.execute_batch(&format!(
         "CREATE TEMP TABLE old AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {finished})
            SELECT 'old' || n AS id, {NOW} - 20000 - {finished} + n AS at FROM c;
          INSERT INTO {runs} SELECT id, 'SUCCEEDED', 1, at, at, 1 FROM old;
@@ -117,16 +150,10 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     ))
     .unwrap();
 
-    let recorded = Arc::default();
-    let recorder =
-        Recorder(Sqlite::open(&path, Intent::Write, &clock).unwrap(), Arc::clone(&recorded));
-    let store = Store::over(&source, Box::new(recorder), Intent::Write).unwrap();
+    fleet.set("max_subruns", "1000");
+    let (store, recorded) = fleet.open_recorded();
     assert_eq!(view::whole(&store, &ReadOptions::default()).unwrap().runs.len(), 2);
     view::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
-    // Counting subruns walks every run, which a worker's writes must not do.
-    let unrecorded = Store::open(&source, Intent::Write, &clock).unwrap();
-    let limit = [("max_subruns", Some("1000"))];
-    policy::change(&unrecorded, &Scope::default(), &limit, &Actor::new("test")).unwrap();
     let worker = WorkerId::new("w");
     let request = Claim {
         client: None,
@@ -186,5 +213,67 @@ fn a_longer_history_adds_no_rows_to_read() {
                 .collect::<Vec<_>>()
         };
         assert_eq!(rows(3000), rows(9000));
+    }
+}
+
+/// The statements of pausing stalled runs: one alone, one with a subrun, and one that has `others` siblings. There
+/// are as many queues with a setting, and as many finished runs.
+fn pauses(others: usize, is_adopted: bool) -> Vec<Statement> {
+    let fleet = Fleet::new(is_adopted);
+    let set_parents = if is_adopted {
+        "INSERT INTO runwatch_parents SELECT id, parent FROM made WHERE parent IS NOT NULL"
+    } else {
+        "UPDATE agent_runs SET parent_run_id = parent FROM made WHERE id = run_id"
+    };
+    fleet.sql.execute_batch(&format!(
+        "CREATE TEMP TABLE numbers AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {others}) SELECT n FROM c;
+         CREATE TEMP TABLE made AS SELECT 'sibling' || n AS id, 'EXECUTING' AS state, 'root' AS parent FROM numbers
+           UNION ALL SELECT 'old' || n, 'CANCELLED', 'old1' FROM numbers
+           UNION ALL VALUES ('root', 'EXECUTING', NULL), ('alone', 'EXECUTING', NULL), ('parent', 'EXECUTING', NULL), ('child', 'EXECUTING', 'parent');
+         INSERT INTO agent_runs (run_id, state, progress_seq, updated_at, lease_token) SELECT id, state, 0, {NOW} - 5000, 1 FROM made;
+         {set_parents};
+         UPDATE runwatch_runs SET token_at = {NOW} - 5000, state_at = {NOW} - 5000;
+         DELETE FROM runwatch_audit;
+         INSERT INTO runwatch_policy (at, queue, name, value) SELECT {NOW}, 'tenant' || n, 'wait_after', '1h' FROM numbers"
+    ))
+    .unwrap();
+    fleet.set("max_subruns", "100000");
+    // A limit that is set spares the search for a usual time, which a connection makes once.
+    fleet.set("stall_after", "10m");
+    let (store, recorded) = fleet.open_recorded();
+    // A connection reads the policy's log once.
+    store.read(|tx| tx.policies(&[], None)).unwrap();
+    recorded.lock().unwrap().clear();
+    for (run, verdict) in
+        [("alone", Verdict::Stalled), ("parent", Verdict::Waiting), ("sibling1", Verdict::Stalled)]
+    {
+        let operator = Operator { verdicts: vec![verdict], ..Operator::default() };
+        let command = Command::Operator(operator, OperatorAct::Pause { retry_safe: true });
+        assert!(write::change(&store, &RunId::new(run), &command).unwrap().changed);
+    }
+    std::mem::take(&mut *recorded.lock().unwrap())
+}
+
+#[test]
+fn other_runs_and_their_settings_add_nothing_to_a_write() {
+    for is_adopted in [false, true] {
+        let [few, many] = [100, 1000].map(|others| pauses(others, is_adopted));
+        let rows =
+            |all: &[Statement]| Vec::from_iter(all.iter().map(|it| (it.rows, it.sql.clone())));
+        assert_eq!(rows(&few), rows(&many));
+        for Statement { sql, plan, .. } in many {
+            let scans_runs = |step: &String| step == "SCAN r" || step.contains("runwatch_live");
+            assert!(!plan.iter().any(scans_runs), "{sql}\n{plan:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_connection_sees_a_change_of_policy_at_once() {
+    let fleet = Fleet::new(false);
+    let (store, _) = fleet.open_recorded();
+    for limit in [7, 8, 7] {
+        fleet.set("max_claims", &limit.to_string());
+        assert_eq!(store.read(|tx| tx.policies(&[], None)).unwrap().base().max_claims, limit);
     }
 }

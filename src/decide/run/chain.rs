@@ -40,6 +40,13 @@ pub fn earlier_runs(facts: &Facts) -> Vec<RunId> {
     (0..retries_by_version_0_1(facts)).map(id).chain(predecessors.iter().cloned()).collect()
 }
 
+/// The ids of the chain up to and including this run, oldest first.
+pub fn ids(facts: &Facts) -> Vec<RunId> {
+    let mut ids = earlier_runs(facts);
+    ids.push(facts.row.id.clone());
+    ids
+}
+
 /// The last run of the chain that goes on from `id`, which may be that run itself.
 pub fn newest_run(
     id: &RunId,

@@ -89,18 +89,13 @@ impl<'a> Loader<'a> {
         Ok(Some(run))
     }
 
-    /// A run with a live relative is judged among all live runs, exactly as the board judges it.
+    /// A run with a live relative is shown among all live runs, exactly as the board shows it. A write loads only the
+    /// relatives that its verdict depends on, so that writing to each run of a fleet does not read the fleet each time.
     fn add_family(&self, facts: &mut Facts, is_thorough: bool) -> Result<()> {
-        let (id, which) = (&facts.row.id, if self.is_past { Subruns::All } else { Subruns::Live });
-        let mut has_relatives = facts.row.parent.is_some()
-            || family::awaited(facts).is_some()
-            || self.tx.has_subruns(id, which)?
-            || self.tx.was_awaited(id)?;
-        for earlier in chain::earlier_runs(facts) {
-            has_relatives = has_relatives || self.tx.has_subruns(&earlier, which)?;
-        }
-        let mut others = if has_relatives { self.unrelated()?.0 } else { Vec::new() };
-        others.retain(|run| run.facts.row.id != *id);
+        let close = if is_thorough { None } else { self.close_relatives(facts)? };
+        let needs_fleet = close.is_none() && self.may_have_live_relatives(facts)?;
+        let mut others = if needs_fleet { self.unrelated()?.0 } else { close.unwrap_or_default() };
+        others.retain(|run| run.facts.row.id != facts.row.id);
         let mut all: Vec<_> =
             std::iter::once(facts).chain(others.iter_mut().map(|run| &mut *run.facts)).collect();
         if is_thorough {
@@ -108,12 +103,23 @@ impl<'a> Loader<'a> {
             self.count_subruns(&mut all)?;
         }
         self.relate(&mut all, &mut None)?;
-        if is_thorough && has_relatives {
+        if is_thorough && needs_fleet {
             let family: Vec<_> = all.iter().map(|run| &**run).collect();
             let lines = tree::draw(&family, 0, self.now, self.policies);
             all[0].family.get_or_insert_default().tree = lines;
         }
         Ok(())
+    }
+
+    fn may_have_live_relatives(&self, facts: &Facts) -> Result<bool> {
+        let which = if self.is_past { Subruns::All } else { Subruns::Live };
+        let mut has_relatives = facts.row.parent.is_some()
+            || family::awaited(facts).is_some()
+            || self.tx.was_awaited(&facts.row.id)?;
+        for id in chain::ids(facts) {
+            has_relatives = has_relatives || self.tx.has_subruns(&id, which)?;
+        }
+        Ok(has_relatives)
     }
 
     /// The live runs, each without its family.

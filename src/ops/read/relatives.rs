@@ -2,14 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::facts::{Loader, RecentEndings};
+use super::facts::{LoadPurpose, Loader, RecentEndings};
 use crate::decide::family;
 use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
 use crate::decide::run::chain;
 use crate::model::*;
-use crate::store::Tx;
 use crate::store::read::family::Subruns;
 use crate::store::read::finished::RunSelection;
+use crate::store::{LoadedRun, Tx};
+
+/// Up to this many relatives of a run are loaded one by one.
+const FEW_RELATIVES: usize = 64;
 
 impl Loader<'_> {
     /// Gives each run its family.
@@ -48,10 +51,11 @@ impl Loader<'_> {
         }
         let waiting =
             runs.iter().filter(|run| family::may_be_waiting(run, now, &policies.of(&run.row)));
-        let waiting: Vec<_> = waiting.map(|run| &run.row.id).collect();
-        if !waiting.is_empty() && tx.has_parents()? {
+        let waiting: Vec<_> = waiting.map(|run| &**run).collect();
+        if self.may_be_freed(&waiting, runs)? {
             let endings = self.endings(recent)?;
-            if waiting.iter().any(|id| endings.by_parent.get(*id) < Some(&endings.stall_horizon)) {
+            let last_end = |run: &Facts| endings.by_parent.get(&run.row.id).copied();
+            if waiting.iter().any(|run| last_end(run) < Some(endings.stall_horizon)) {
                 self.add_all_recent(endings)?;
             }
             // The current rows do not show the end of a subrun that has been restarted since.
@@ -76,11 +80,71 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Counts each run's descendants, if `max_subruns` applies to any of them. This walks every run.
+    /// Whether any of the `waiting` runs may have had subruns, and has no live one left among `runs`.
+    fn may_be_freed(&self, waiting: &[&Facts], runs: &[&mut Facts]) -> Result<bool> {
+        if waiting.is_empty() || !self.tx.has_parents()? {
+            return Ok(false);
+        }
+        let live = runs.iter().filter(|run| !run.is_final());
+        let parents: HashSet<_> = live.filter_map(|run| run.row.parent.as_ref()).collect();
+        let alone = waiting.iter().filter(|run| self.is_past || !parents.contains(&run.row.id));
+        self.tx.may_have_subruns(&Vec::from_iter(alone.flat_map(|run| chain::ids(run))))
+    }
+
+    /// The live runs that `facts` waits for, however indirectly, and its live ancestors. `None` if it waits for many,
+    /// or no index finds subruns, so that it is quicker to load all live runs.
+    pub(super) fn close_relatives(&self, facts: &Facts) -> Result<Option<Vec<LoadedRun>>> {
+        let (mut found, mut seen) = (Vec::new(), HashSet::from([facts.row.id.clone()]));
+        let Some(mut wanted) = self.may_await(facts)? else { return Ok(None) };
+        while let Some(id) = wanted.pop() {
+            if seen.len() + wanted.len() >= FEW_RELATIVES {
+                return Ok(None);
+            }
+            if seen.insert(id.clone())
+                && let Some(run) = self.relative(&id)?
+            {
+                let Some(further) = self.may_await(&run.facts)? else { return Ok(None) };
+                wanted.extend(further);
+                found.push(run);
+            }
+        }
+        let mut parent = facts.row.parent.clone();
+        while let Some(id) = parent.take().filter(|_| found.len() < 2 * FEW_RELATIVES) {
+            let id = chain::newest_run(&id, |id| Ok(self.tx.row(id)?.map(|run| run.facts)))?;
+            if seen.insert(id.clone())
+                && let Some(run) = self.relative(&id)?
+            {
+                parent.clone_from(&run.facts.row.parent);
+                found.push(run);
+            }
+        }
+        Ok(Some(found))
+    }
+
+    /// The run that `facts` is blocked on, and its first [`FEW_RELATIVES`] subruns. `None` if no index finds them.
+    fn may_await(&self, facts: &Facts) -> Result<Option<Vec<RunId>>> {
+        let links = self.tx.subruns_of(&chain::ids(facts), Some(FEW_RELATIVES))?;
+        let subruns = links.map(|links| links.into_iter().map(|(subrun, _)| subrun));
+        Ok(subruns.map(|subruns| subruns.chain(family::awaited(facts)).collect()))
+    }
+
+    /// The run `id`, if it is live.
+    fn relative(&self, id: &RunId) -> Result<Option<LoadedRun>> {
+        if self.tx.row(id)?.is_none_or(|run| run.facts.is_final()) {
+            return Ok(None);
+        }
+        let Some(mut run) = self.by_itself(id, LoadPurpose::Write)? else { return Ok(None) };
+        self.add_session_status(&mut run.facts, false)?;
+        self.add_tokens(&mut run).map(|()| Some(run))
+    }
+
+    /// Counts the descendants of each run that `max_subruns` applies to.
     pub fn count_subruns(&self, runs: &mut [&mut Facts]) -> Result<()> {
-        if runs.iter().any(|run| self.policies.of(&run.row).max_subruns.is_some()) {
+        let limited = runs.iter().filter(|run| self.policies.of(&run.row).max_subruns.is_some());
+        let roots: Vec<_> = limited.flat_map(|run| chain::ids(run)).collect();
+        if !roots.is_empty() {
             let takeovers = chain::takeovers(runs.iter().map(|run| &**run));
-            let links = chain::relink(self.tx.parents(Subruns::All)?, &takeovers);
+            let links = chain::relink(self.tx.links_below(roots)?, &takeovers);
             let counts = lineage::count_descendants(&links);
             for run in runs {
                 if let Some(count) = counts.get(&run.row.id) {

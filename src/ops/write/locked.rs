@@ -216,7 +216,7 @@ impl<'w> Writer<'w> {
         key: Option<&EffectKey>,
     ) -> Result<Vec<ChainEffect>> {
         let mut records = Vec::new();
-        for run in chain::earlier_runs(facts).into_iter().chain([facts.row.id.clone()]) {
+        for run in chain::ids(facts) {
             for effect in self.tx.records().effects_of(&run, key)? {
                 match effect {
                     Ok(effect) => records.push(ChainEffect { run: run.clone(), effect }),

@@ -1,11 +1,13 @@
 //! `init`: creates a run database, or adopts an existing one without altering its tables.
 
 use super::columns::{
-    BEAT_COLUMNS, BEATS, ColumnNeed, Constraint, LOG, LOG_COLUMNS, PublicColumn, RUN_COLUMNS, RUNS,
+    BEAT_COLUMNS, BEATS, ColumnNeed, Constraint, LOG, LOG_COLUMNS, PARENT, PublicColumn,
+    RUN_COLUMNS, RUNS,
 };
 use super::table::{Column, Table, TableRules};
 use super::{
-    ENDED_INDEXES, ID_COLLATION_INDEX, SEEN_LIVE_INDEX, Schema, detect, engines, migrations, states,
+    ENDED_INDEXES, ID_COLLATION_INDEX, SEEN_LIVE_INDEX, SUBRUN_INDEX, Schema, detect, engines,
+    migrations, states,
 };
 use crate::model::*;
 use crate::store::Store;
@@ -175,6 +177,10 @@ impl AdoptionPlan {
             let keys = dialect.ended_index_keys(&runs, column);
             let index = |keys| format!("({keys}) WHERE {}", dialect.has_ended(&runs, ""));
             wanted.extend(keys.map(|keys| SchemaObject::index(name, RUNS, &index(keys))));
+        }
+        if let Some(key) = dialect.parent_key(&runs).filter(|_| runs.has(PARENT)) {
+            let keys = format!("({key}) WHERE {PARENT} IS NOT NULL");
+            wanted.push(SchemaObject::index(SUBRUN_INDEX, RUNS, &keys));
         }
         let was_live = format!("(run_id) WHERE {}", dialect.fixed().was_live);
         wanted.push(SchemaObject::index(SEEN_LIVE_INDEX, "runwatch_runs", &was_live));

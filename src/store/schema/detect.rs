@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, RUN_COLUMNS, RUNS};
+use super::columns::{
+    BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, PARENT, RUN_COLUMNS, RUNS,
+};
 use super::{
     COPIED_CHANGES, COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES,
-    ENDED_INDEXES, LIVE_INDEX, QUEUE_INDEX, SNAPSHOT, Schema, embedded, engines, mapped,
-    migrations, template,
+    ENDED_INDEXES, LIVE_INDEX, QUEUE_INDEX, SNAPSHOT, SUBRUN_INDEX, Schema, embedded, engines,
+    mapped, migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -147,11 +149,11 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     let table = |name, columns| driver.describe(name)?.fit(name, columns, ColumnNeed::ToRead);
     let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
     let beats = has(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
+    let runs = table(RUNS, RUN_COLUMNS)?;
     let kept = |key: &str| meta.get(key).is_none_or(|value| value == "true");
     Ok(Schema {
         capabilities,
         version: if meta.is_empty() { 0 } else { migrations::version(&meta)? },
-        runs: table(RUNS, RUN_COLUMNS)?,
         keeps: RecordedTables {
             log: log.is_some() && kept("keeps_log"),
             beats: beats.is_some() && kept("keeps_beats"),
@@ -163,6 +165,8 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         mapping,
         has_live_index: has(LIVE_INDEX),
         has_queue_index: has(QUEUE_INDEX),
+        has_subrun_index: has(SUBRUN_INDEX) && runs.has(PARENT),
+        runs,
         indexed_when_ended: ENDED_INDEXES
             .iter()
             .filter(|(_, index)| has(index))

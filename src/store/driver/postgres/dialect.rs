@@ -5,7 +5,7 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Dialect, FixedSql, SchemaObject};
 use crate::store::schema::LIVE_INDEX;
-use crate::store::schema::columns::{BEATS, LOG, RUNS};
+use crate::store::schema::columns::{BEATS, LOG, PARENT, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::sql_text::literals;
 
@@ -129,6 +129,12 @@ impl Dialect for PostgresDialect {
 
     fn has_ended(&self, runs: &Table, prefix: &str) -> String {
         has_state(runs, prefix, &Vec::from_iter(State::names_of(&State::FINAL)))
+    }
+
+    /// An index may use only a cast that no setting can change.
+    fn parent_key(&self, runs: &Table) -> Option<&'static str> {
+        matches!(family(runs, PARENT), TypeFamily::Text | TypeFamily::Uuid | TypeFamily::Integer)
+            .then_some("(CAST(parent_run_id AS TEXT))")
     }
 
     fn is_live(&self, runs: &Table) -> String {
