@@ -139,7 +139,7 @@ fn a_tree_is_stopped_through_runs_that_have_ended(bench: &StoreWorld) {
 
 fn a_parent_is_kept_where_the_table_has_no_column_for_it(bench: &StoreWorld) {
     add(bench, "top::EXECUTING:60");
-    bench.sql("ALTER TABLE agent_runs DROP COLUMN parent_run_id");
+    bench.sql("DROP INDEX runwatch_subruns; ALTER TABLE agent_runs DROP COLUMN parent_run_id");
     bench.ok("enqueue sub --parent top");
     assert_eq!(bench.ok("enqueue sub --parent top")["changed"], false);
     bench.run("enqueue sub --parent other").exits(6);
