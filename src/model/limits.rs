@@ -20,5 +20,7 @@ pub const VARIABLE_BYTES: usize = 100 * 1024;
 pub const HOOK_EVENT_BYTES: usize = 16 * 1024 * 1024;
 /// How many of one worker's newest heartbeats are loaded.
 pub const BEATS_PER_WORKER: usize = 64;
+/// How many of those are read to see whether a worker is alive. Each is likely to be on a page of its own.
+pub const BEATS_AT_FIRST: usize = 8;
 /// Rows are only roughly in time order, so a search from the newest goes on until this many in a row are too old.
 pub const OLD_ROWS_IN_A_ROW: usize = 1000;

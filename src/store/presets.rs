@@ -18,14 +18,15 @@ pub struct Preset {
 }
 
 /// Every read looks for the presets' tables, and parsing all files would slow a short read by a
-/// fifth. So only the `tables` line is parsed until a preset fits, and that key must be on one
-/// line.
+/// fifth. So only the `tables` line is parsed until a preset fits. It is read as JSON, which spares
+/// loading the TOML parser.
 pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
     let read = |file: &'static include_dir::File| {
         let name = file.path().file_name()?.to_str()?.strip_suffix(".toml")?;
         let text = file.contents_utf8()?;
-        let line = text.lines().find(|line| line.starts_with("tables = "));
-        Some(Preset { name, tables: parse(line.expect("a preset names its tables")).tables, text })
+        let list = text.lines().find_map(|line| line.strip_prefix("tables = "));
+        let tables = list.and_then(|list| serde_json::from_str(list).ok());
+        Some(Preset { name, tables: tables.expect("a preset lists its tables on one line"), text })
     };
     FILES.files().filter_map(read).collect()
 });

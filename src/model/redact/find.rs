@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 
@@ -44,11 +45,26 @@ const MEMBER_ENDINGS: [&str; 8] = [
     "secretvalue",
 ];
 
-/// Every secret is near `=`, `@` or one of these, also where JSON has escaped `/` or `=`. The two signs are searched for
-/// separately, since a pattern with a one-byte choice is several times slower.
-static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)%40|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |ization|IZATION|-[kK]ey|-KEY";
-    Regex::new(pattern).expect("a valid pattern")
+/// Every secret is near `=`, `@` or one of these, also where JSON has escaped `/` or `=`. They are no regular
+/// expression, since every command searches for them and would have to compile it.
+static MARKERS: LazyLock<[Finder; 14]> = LazyLock::new(|| {
+    [
+        "%40",
+        "/services",
+        "/webhooks",
+        "/bot",
+        "/workflows",
+        "/triggers",
+        r"\u003d",
+        r"\u003D",
+        "Bearer ",
+        "ization",
+        "IZATION",
+        "-key",
+        "-Key",
+        "-KEY",
+    ]
+    .map(Finder::new)
 });
 
 /// In each form, the one group is the secret.
@@ -79,7 +95,8 @@ pub fn may_hold_secret(text: impl AsRef<[u8]>) -> bool {
 
 /// The offsets in `text` near which a secret may be, in no set order.
 pub fn markers(text: &[u8]) -> impl Iterator<Item = usize> {
-    memchr::memchr2_iter(b'=', b'@', text).chain(MARKER.find_iter(text).map(|word| word.start()))
+    let words = MARKERS.iter().flat_map(|marker| marker.find_iter(text));
+    memchr::memchr2_iter(b'=', b'@', text).chain(words)
 }
 
 /// The byte ranges of the secrets in `text`, sorted by start. They may overlap.

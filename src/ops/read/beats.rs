@@ -28,6 +28,17 @@ impl Loader<'_> {
             known.by_worker = self.tx.recent_beats(&owners, can_look_up, seeks_all, horizon)?;
             known.by_incarnation =
                 self.tx.has_separate_incarnation_table().then(BeatsByWorker::new);
+        } else if let [LoadedRun { facts, .. }] = runs
+            && let Some(owner) =
+                facts.lease_owner().filter(|_| self.tx.capabilities().has_audit_log)
+        {
+            // As in a fleet, older rows are read only if the newest do not show the owner alive.
+            let rows = self.tx.newest_beat_rows(
+                owner.as_str(),
+                owner::incarnation(facts),
+                BEATS_AT_FIRST,
+            )?;
+            known.by_worker.insert(owner.to_string(), rows);
         }
         owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.by_worker, self.now);
         if can_look_up && any_lacks_owner(runs) {

@@ -57,12 +57,22 @@ impl Tx<'_> {
         worker: &str,
         incarnation: Option<&Incarnation>,
     ) -> Result<Vec<BeatRow>> {
+        self.newest_beat_rows(worker, incarnation, BEATS_PER_WORKER)
+    }
+
+    /// Like `beat_rows`, but only the newest `count` if the table has a cheap order.
+    pub fn newest_beat_rows(
+        &self,
+        worker: &str,
+        incarnation: Option<&Incarnation>,
+        count: usize,
+    ) -> Result<Vec<BeatRow>> {
         let Some(beats) = &self.schema.beats else { return Ok(Vec::new()) };
         let mut params = vec![worker.into()];
         params.extend(incarnation.map(|incarnation| Value::from(incarnation.as_str())));
         if incarnation.is_some() && self.has_separate_incarnation_table() {
             let sql = format!(
-                "SELECT {} FROM runwatch_beats WHERE worker_id = ?1 AND incarnation = ?2 ORDER BY id DESC LIMIT {BEATS_PER_WORKER}",
+                "SELECT {} FROM runwatch_beats WHERE worker_id = ?1 AND incarnation = ?2 ORDER BY id DESC LIMIT {count}",
                 BeatCells::select(str::to_owned)
             );
             return self.driver.all(&sql, &params, beat_row);
@@ -73,7 +83,7 @@ impl Tx<'_> {
             ""
         };
         let order = self.dialect().newest_first(beats, "b", "ts");
-        let newest = order.as_ref().map(|order| format!("{order} LIMIT {BEATS_PER_WORKER}"));
+        let newest = order.as_ref().map(|order| format!("{order} LIMIT {count}"));
         let columns = self.memo.beat_columns.get_or_init(|| self.beat_columns(beats));
         let rows = format!("{} b WHERE b.worker_id = ?1 {of_incarnation}", beats.relation);
         let sql = format!("SELECT {columns} FROM {rows} {}", newest.unwrap_or_default());
@@ -209,7 +219,7 @@ impl Tx<'_> {
                 }
                 rows.truncate(BEATS_PER_WORKER);
             } else if (seeks_all || owners.contains(&*worker))
-                && by_worker.get(&*worker).is_none_or(|rows| rows.len() < BEATS_PER_WORKER / 8)
+                && by_worker.get(&*worker).is_none_or(|rows| rows.len() < BEATS_AT_FIRST)
             {
                 by_worker.entry(worker.into_owned()).or_default().push(beat_row(row));
             }
