@@ -51,12 +51,12 @@ complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "watch" -d 'Run th
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
-complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
+complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "worker" -d 'Record a worker\'s claims, heartbeats, progress and effects'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
-complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
+complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "prune" -d 'Remove old finished runs and most old heartbeats; a preview, unless --yes'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
@@ -96,8 +96,8 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l timeout -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l forget -d 'Stop missing a database that was removed from its glob on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l stall-after -d 'No progress for longer than this is a stall' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l beat-every -d 'The beat interval of a worker that declared none' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l down-after -d 'Missed beats until a worker is down' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l beat-every -d 'The heartbeat interval of a worker that declared none' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l down-after -d 'Missed heartbeats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l loop-window -d 'Repeats in a row that make a loop' -r
@@ -136,8 +136,8 @@ audit\t'Claims, steps, and acts of operators and the watchdog'
 state\t'Changes of state that an engine made'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l stall-after -d 'No progress for longer than this is a stall' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l beat-every -d 'The beat interval of a worker that declared none' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l down-after -d 'Missed beats until a worker is down' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l beat-every -d 'The heartbeat interval of a worker that declared none' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l down-after -d 'Missed heartbeats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l loop-window -d 'Repeats in a row that make a loop' -r
@@ -199,8 +199,8 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l timeout -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l forget -d 'Stop missing a database that was removed from its glob on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l stall-after -d 'No progress for longer than this is a stall' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l beat-every -d 'The beat interval of a worker that declared none' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l down-after -d 'Missed beats until a worker is down' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l beat-every -d 'The heartbeat interval of a worker that declared none' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l down-after -d 'Missed heartbeats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l loop-window -d 'Repeats in a row that make a loop' -r
@@ -313,8 +313,8 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l forget -d 'Stop missing a database that was removed from its glob on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l stall-after -d 'No progress for longer than this is a stall' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l beat-every -d 'The beat interval of a worker that declared none' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l down-after -d 'Missed beats until a worker is down' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l beat-every -d 'The heartbeat interval of a worker that declared none' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l down-after -d 'Missed heartbeats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l loop-window -d 'Repeats in a row that make a loop' -r
@@ -607,7 +607,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s h -l help -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l interval -d 'The time between passes [default: 30s]. --once learns it from its earlier passes; give it there to have `stalled` report a schedule that has stopped' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l name -d 'Its name in the database [default: this host, and a digest of its sources]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l forget -d 'Stop missing a source that was removed on purpose; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l backlog -d 'Deal with the notices that were not delivered, and exit' -r -f -a "resend\t'Have the next pass try them all again'
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l backlog -d 'Deal with the notifications that were not delivered, and exit' -r -f -a "resend\t'Have the next pass try them all again'
 discard\t'Remove them unsent'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l receiver -d 'With --backlog, only those of this receiver' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l slots -d 'How many runs the fleet can work on at once' -r
@@ -627,7 +627,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l once -d 'Make one pass and exit: 0, or 3 if anything could not be read or written'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l dry-run -d 'Say what would be done; write nothing, run no command and send nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l retire -d 'Remove the record of a watchdog that will not come back, and exit'
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l test -d 'Send each receiver a test notice, say what came back, and exit: 0, or 3 if any failed'
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l test -d 'Send each receiver a test notification, say what came back, and exit: 0, or 3 if any failed'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l for -d 'For how long, such as 2h' -r
@@ -790,9 +790,9 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "exec" -d 'Run a command as a watched worker: claim a run, send heartbeats, and finish the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and send its heartbeats while the pipe is open'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "client" -d 'Print a client for `worker serve`: one typed file that needs only the standard library'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "claim" -d 'Take a queued run under a new token'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "beat" -d 'Say that a worker is alive; this is never progress'
@@ -809,7 +809,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l phase -d 'Where a first claim starts; a later one resumes where the run left off' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l beat-every -d 'How often to send a heartbeat [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l run -d 'This run, which is enqueued if it does not exist [default: the next that is due]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75, or after its agent\'s rate limit' -r
@@ -852,7 +852,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l phase -d 'Where a first claim starts; a later one resumes where the run left off' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l beat-every -d 'How often to send a heartbeat [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s o -l output -d 'Output format' -r -f -a "table\t''
@@ -886,8 +886,8 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l phase -d 'Where a first claim starts; a later one resumes where the run left off. `planning` says that the worker changes nothing outside until it moves on, so the run is requeued if the worker dies. Left out, the run is PLANNING too, but is taken to have acted' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will beat, or `never` [default: the policy\'s beat_every]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l incarnation -d 'Names this start of the worker, so that beats after a restart keep no old lease alive' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will send a heartbeat, or `never` [default: the policy\'s beat_every]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l incarnation -d 'Names this start of the worker, so that heartbeats after a restart do not keep an old lease alive' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l session -d 'The id of the agent\'s session that will work on the run, as `worker hook` records it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -903,8 +903,8 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l retry-safe -d 'Vouch that the work may be interrupted and done again without harm'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l worker -d 'Who beats' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l seq -d 'A beat whose number is not above the incarnation\'s last is ignored [default: the next]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l worker -d 'The worker that is alive' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l seq -d 'A heartbeat whose number is not above the incarnation\'s last is ignored [default: the next]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l incarnation -d 'The same as on the claim' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l state -d 'The work in hand; the next worker is told it if this one dies' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
@@ -1040,9 +1040,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "begin" -d 'Record the intent, before acting'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "end" -d 'Record the outcome, after acting'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "exec" -d 'Run a command as a watched worker: claim a run, send heartbeats, and finish the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and send its heartbeats while the pipe is open'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "client" -d 'Print a client for `worker serve`: one typed file that needs only the standard library'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "claim" -d 'Take a queued run under a new token'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "beat" -d 'Say that a worker is alive; this is never progress'
@@ -1125,7 +1125,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l beats-only -d 'Thin the beats, and leave the runs'
+complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l beats-only -d 'Remove only heartbeats, and leave the runs'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s y -l yes -d 'Remove them'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l dry-run -d 'Only preview, even with --yes'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l json -d 'Short for -o json'
@@ -1183,12 +1183,12 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_s
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, heartbeats, progress and effects'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and most old heartbeats; a preview, unless --yes'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
@@ -1200,9 +1200,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "set" -d 'Store settings'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "exec" -d 'Run a command as a watched worker: claim a run, send heartbeats, and finish the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and send its heartbeats while the pipe is open'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "client" -d 'Print a client for `worker serve`: one typed file that needs only the standard library'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "claim" -d 'Take a queued run under a new token'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "beat" -d 'Say that a worker is alive; this is never progress'

@@ -55,39 +55,39 @@ macro_rules! policy {
 }
 
 policy! {
-    stall_after: Span = Span::minutes(10), "no progress for longer is a stall; unset, slow job types get more";
-    beat_every: Span = Span::seconds(60), "the beat interval of a worker that declared none";
-    down_after: u32 = 4, "missed beats until a worker is down";
-    wait_after: Span = Span::hours(4), "BLOCKED or PAUSED for longer is overdue";
-    max_claims: u32 = 5, "claims with nothing new until churning";
+    stall_after: Span = Span::minutes(10), "time without progress until a run is stalled; while this is unset, slow job types get more";
+    beat_every: Span = Span::seconds(60), "the heartbeat interval of a worker that declared none";
+    down_after: u32 = 4, "missed heartbeats until a worker is down";
+    wait_after: Span = Span::hours(4), "time BLOCKED or PAUSED until a run is overdue";
+    max_claims: u32 = 5, "claims with no progress until a run is churning";
     loop_window: u32 = 8, "repeats in a row that make a loop";
-    max_deadline: Span = Span::hours(6), "cap on a worker's deadline, from its last progress";
-    ignore_kinds: Patterns = Patterns::ignore_list(IGNORED_KINDS.split(',')), "kinds in others' logs that are not progress";
-    ignore_keys: Patterns = Patterns::ignore_list(IGNORED_KEYS.split(',')), "members of a detail that are noise";
+    max_deadline: Span = Span::hours(6), "the longest time without progress that a worker's own deadline can excuse";
+    ignore_kinds: Patterns = Patterns::ignore_list(IGNORED_KINDS.split(',')), "kinds of event in your own log that are not progress";
+    ignore_keys: Patterns = Patterns::ignore_list(IGNORED_KEYS.split(',')), "fields that are ignored when steps are compared";
     max_failures: u32 = 5, "failed runs in a row until a queue is failing";
-    expect_every: Option<Span> = None, "no new run for this long is a silent queue";
+    expect_every: Option<Span> = None, "time with no new run until a queue is silent";
     max_age: Option<Span> = None, "an older run is over budget";
     max_steps: Option<u64> = None, "a run with more steps is over budget";
     max_tokens: Option<u64> = None, "a run that has spent more tokens is over budget";
     max_subruns: Option<u64> = None, "a run with more descendants is over budget";
-    hold: bool = false, "whether claims are stopped";
+    hold: bool = false, "workers may not claim runs";
     nudge: bool = true, "the hook tells a looping agent that it loops";
-    trust_row_security: bool = false, "the rows that row security shows are all that matter";
-    retry_safe: bool = false, "interrupted runs may be retried unreconciled";
+    trust_row_security: bool = false, "a read is complete even if row security hides rows";
+    retry_safe: bool = false, "interrupted runs are requeued without being reconciled";
     retry_budget: u32 = 3, "retries of a stalled step until the watchdog parks it";
-    park_after: Option<Span> = None, "it parks any run that makes no progress for this long";
-    max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";
-    max_probes: u32 = 3, "times that it probes one unknown effect";
-    recoveries_per_pass: u32 = 10, "leases that it takes in one pass, at most";
-    recovery_backoff: Span = Span::seconds(30), "delay before a recovered run is due; doubles";
-    silence_hold: Span = Span::minutes(10), "how long mass silence holds recoveries";
+    park_after: Option<Span> = None, "time without progress until the watchdog parks a run";
+    max_recoveries: u32 = 3, "recoveries with no progress until the watchdog parks a run";
+    max_probes: u32 = 3, "times that the watchdog probes one unknown effect";
+    recoveries_per_pass: u32 = 10, "the most leases that the watchdog revokes in one pass";
+    recovery_backoff: Span = Span::seconds(30), "delay before a recovered run is due; it doubles each time";
+    silence_hold: Span = Span::minutes(10), "how long recoveries wait after many workers go silent together";
     watch_probe: bool = true, "the watchdog probes suspect workers";
-    watch_revoke: bool = true, "it revokes the leases of dead runs";
-    watch_mark: bool = true, "it marks stalled runs";
-    watch_repoll: bool = true, "it runs the re-poll command for them";
-    watch_park: bool = true, "it parks runs that keep retrying, looping or dying";
-    watch_terminate: bool = true, "it ends processes that lost their lease";
-    watch_reconcile: bool = true, "it runs the probe for unknown effects";
+    watch_revoke: bool = true, "the watchdog revokes the leases of dead runs";
+    watch_mark: bool = true, "the watchdog records that a run is stalled";
+    watch_repoll: bool = true, "the watchdog runs `repoll` for stalled runs";
+    watch_park: bool = true, "the watchdog parks runs that keep retrying, looping or dying";
+    watch_terminate: bool = true, "the watchdog ends processes that lost their lease";
+    watch_reconcile: bool = true, "the watchdog runs `probe_effect` for unknown effects";
 }
 
 const IGNORED_KINDS: &str =

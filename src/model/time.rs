@@ -60,8 +60,7 @@ impl Time {
         let examples = r#"2026-08-18T03:12:00Z, "2026-08-18 03:12", 03:12 or "45m ago""#;
         let refuse = |why: &str| format!("{why}; write it like {examples}");
         if let Ok(number) = typed.parse::<f64>() {
-            let why =
-                "this number is no epoch time or date from 2000 to 2199; a duration needs its unit";
+            let why = "a duration needs a unit, and this number is not an epoch time or date from 2000 to 2199";
             return Self::from_number(number).map(|(time, _)| time).ok_or_else(|| refuse(why));
         }
         let midnight = Self::from_millis(now.as_millis() - now.as_millis().rem_euclid(DAY_MS));

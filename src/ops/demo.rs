@@ -94,7 +94,7 @@ pub fn tour(source: &Source) -> Vec<CommandLine> {
         on("lease revoke", DEAD).option("--reason", "its host died").flag("--yes"),
         on("reconcile", UNKNOWN)
             .option("--outcome", "applied")
-            .option("--reason", "the ledger has it")
+            .option("--reason", "the provider shows it")
             .flag("--yes"),
     ]
 }

@@ -164,7 +164,7 @@ fn interrupted(error: Error, answer: &PruneAnswer) -> Error {
         return error;
     }
     let (runs, beats) =
-        (counted(answer.removed.runs, "run"), counted(answer.removed.beats, "beat"));
+        (counted(answer.removed.runs, "run"), counted(answer.removed.beats, "heartbeat"));
     let message = format!(
         "{error}; {runs} and {beats} were removed before that, and prune is safe to repeat"
     );

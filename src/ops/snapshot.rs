@@ -30,7 +30,8 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     let file = file.to_string_lossy().into_owned();
     let next = vec![CommandLine::new("status").option("--db", &file)];
     let beats = store.source().beats_from.as_ref();
-    let beats = beats.map(|location| format!("its beats are in {location}, and not in the copy"));
+    let beats =
+        beats.map(|location| format!("its heartbeats are in {location}, and not in the copy"));
     let (source, notes) = (store.source().name.clone(), Vec::from_iter(beats));
     Ok(SnapshotAnswer { changed: true, source, file, taken_at, bytes, next, notes, run: () })
 }

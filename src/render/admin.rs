@@ -60,7 +60,7 @@ pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
 pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
     let PruneCounts { runs, events, audit_events, beats } = answer.removed;
     let what = match (answer.removed == PruneCounts::default(), answer.dry_run) {
-        (true, _) => "no runs or beats to remove",
+        (true, _) => "no runs or heartbeats to remove",
         (false, true) => "would remove records",
         (false, false) => "removed records",
     };
@@ -72,7 +72,11 @@ pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
         screen.field("runs", Tone::Plain, &format!("{runs} finished, with {events} and {audit}"));
     }
     if beats > 0 {
-        screen.field("beats", Tone::Plain, &format!("{beats}, from inside unbroken stretches"));
+        screen.field(
+            "heartbeats",
+            Tone::Plain,
+            &format!("{beats}, from inside unbroken stretches"),
+        );
     }
     let kept =
         [(answer.kept_unsettled, "an unsettled effect"), (answer.kept_undated, "no readable time")];

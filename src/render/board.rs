@@ -90,7 +90,7 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions)
     }
     screen.left_out(answer.fleet.watchdogs.len(), options.most, "watchdog");
     for Undelivered { receiver, undelivered, oldest_age_s, .. } in &answer.fleet.undelivered {
-        let notices = counted(*undelivered, "notice");
+        let notices = counted(*undelivered, "notification");
         let text = format!("{notices} for {receiver}, the oldest for {oldest_age_s}");
         screen.field("unsent", Tone::Warning, &text);
     }
@@ -175,7 +175,7 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
         let liveness = Cell(worker.liveness.into(), worker.liveness.to_string());
         vec![Cell::plain(&worker.worker), liveness, ago(worker.heartbeat_age_s), Cell::plain(holds)]
     });
-    screen.table(&["WORKER", "LIVENESS", "LAST BEAT", "HOLDS"], 4, rows.collect());
+    screen.table(&["WORKER", "LIVENESS", "LAST SEEN", "HOLDS"], 4, rows.collect());
     screen.left_out(workers.len(), most, "worker");
 }
 
@@ -262,8 +262,7 @@ fn filter_note(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions
     if options.is_filtered {
         screen.gap();
         let runs = counted(answer.runs.len(), "run");
-        let text =
-            format!("the filter lets {runs} through; the other numbers are for the whole fleet");
+        let text = format!("the filter matches {runs}; the other numbers are for the whole fleet");
         screen.line(Tone::Quiet, &text);
     }
 }

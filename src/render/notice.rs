@@ -97,7 +97,8 @@ pub fn digest(notices: &[&Notice]) -> Message {
     lines.extend(worst.iter().take(LISTED).map(|notice| short(&sentence(notice), 180)));
     let more = notices.len().saturating_sub(LISTED);
     lines.push(format!("and {more} more; `runwatch ack` lists those that are open"));
-    let title = short(&format!("{}: {}", counted(notices.len(), "notice"), counts.join(", ")), 240);
+    let title =
+        short(&format!("{}: {}", counted(notices.len(), "notification"), counts.join(", ")), 240);
     let commands = worst.first().map(|it| message(it).commands).unwrap_or_default();
     Message { title, lines, commands }
 }

@@ -155,7 +155,7 @@ fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
             Cell(Tone::Quiet, notes.into_iter().flatten().collect::<Vec<_>>().join(" ")),
         ]
     });
-    screen.table(&["LIVE FAMILY", "VERDICT", "STILL", ""], 3, rows.collect());
+    screen.table(&["LIVE FAMILY", "VERDICT", "QUIET", ""], 3, rows.collect());
 }
 
 pub fn lease(screen: &mut Screen, answer: &RunAnswer) {

@@ -71,9 +71,9 @@ pub fn backlog(screen: &mut Screen, answer: &BacklogAnswer, action: BacklogActio
         BacklogAction::Resend => "will be tried again by the next pass",
         BacklogAction::Discard => "discarded",
     };
-    screen.line(Tone::Plain, &format!("{} {outcome}", counted(answer.notices, "notice")));
+    screen.line(Tone::Plain, &format!("{} {outcome}", counted(answer.notices, "notification")));
     for Undelivered { receiver, undelivered, .. } in &answer.receivers {
-        screen.field(receiver.as_str(), Tone::Plain, &counted(*undelivered, "notice"));
+        screen.field(receiver.as_str(), Tone::Plain, &counted(*undelivered, "notification"));
     }
     screen.caveats(&answer.read_status);
 }

@@ -32,6 +32,6 @@ impl BeatsFrom {
     }
 
     pub(super) fn named(&self, error: &Error) -> Error {
-        error.clone().prefixed(format!("its beats in {} cannot be read: ", self.location))
+        error.clone().prefixed(format!("its heartbeats in {} cannot be read: ", self.location))
     }
 }

@@ -11,7 +11,7 @@ use crate::render::screen::{Screen, Tone};
 ///
 /// It writes runwatch-demo.db in the current folder, or the file that --db names, with a healthy,
 /// a stalled, a looping, a dead, a blocked and an UNKNOWN run, one that waits for its subrun, and
-/// three coding agents at a usage limit. No worker beats afterwards, so its policy waits three
+/// three coding agents at a usage limit. No heartbeats follow, so its policy waits three
 /// hours before it calls one down. Run it again to start afresh. It ignores RUNWATCH_DB, and
 /// replaces no file but one that it made.
 #[derive(clap::Args)]

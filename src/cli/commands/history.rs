@@ -20,7 +20,7 @@ const DEFAULT_ROWS: usize = 200;
 
 /// Show what happened: progress and decisions as one timeline
 ///
-/// For one run: a picture of its beats, progress, leases and effects, then its events in sequence
+/// For one run: a picture of its heartbeats, progress, leases and effects, then its events in sequence
 /// order with the last confirmed boundary marked. Silences and repeats fold into one line. On an
 /// engine, these include the changes of state that the engine made. With no
 /// run: the events of every run and database, in time order.

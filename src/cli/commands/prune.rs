@@ -10,11 +10,11 @@ use crate::ops::prune::{self, PruneOptions};
 use crate::render;
 use crate::store::Intent;
 
-/// Remove old finished runs and thin old beats; a preview, unless --yes
+/// Remove old finished runs and most old heartbeats; a preview, unless --yes
 ///
 /// It works in small batches, so workers can go on beside it, and it is safe to interrupt. It
-/// never removes an unfinished run, a run with an open effect, or a worker's newest beat. Each
-/// run's id and outcome are kept, so enqueueing it again does not run it again. Of old beats, the
+/// never removes an unfinished run, a run with an open effect, or a worker's newest heartbeat. Each
+/// run's id and outcome are kept, so enqueueing it again does not run it again. Of old heartbeats, the
 /// first and last of each unbroken stretch stay.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -29,7 +29,7 @@ pub struct Args {
     /// Write each row to this new file, as JSON lines, before it is removed
     #[arg(long, value_name = "FILE")]
     archive: Option<PathBuf>,
-    /// Thin the beats, and leave the runs
+    /// Remove only heartbeats, and leave the runs
     #[arg(long)]
     beats_only: bool,
     /// Remove them
@@ -59,7 +59,7 @@ fn show(bar: &ProgressBar, progress: PruneProgress) {
         }
         PruneProgress::Beats { removed } => {
             bar.set_position(removed);
-            bar.set_style(style("{spinner} old beats: {pos}"));
+            bar.set_style(style("{spinner} old heartbeats: {pos}"));
         }
     }
 }

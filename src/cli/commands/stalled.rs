@@ -14,7 +14,7 @@ use crate::render::monitor::{nagios, prometheus};
 /// List what needs attention, worst first; made for cron and monitors
 ///
 /// A run needs attention when it is needs_reconcile (an effect's outcome is unknown), unreadable,
-/// dead (no beats and no progress), parked (paused by the watchdog), looping (it repeats itself),
+/// dead (no heartbeats and no progress), parked (paused by the watchdog), looping (it repeats itself),
 /// stalled (no progress), churning (claimed again and again), overdue (it has waited too long) or
 /// over_budget (past max_age, max_steps, max_tokens or max_subruns). Findings about the whole fleet are listed
 /// too.

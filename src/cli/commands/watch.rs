@@ -61,10 +61,10 @@ pub struct Args {
     /// Remove the record of a watchdog that will not come back, and exit
     #[arg(long, requires = "name", conflicts_with_all = ["once", "interval", "dry_run"])]
     retire: bool,
-    /// Send each receiver a test notice, say what came back, and exit: 0, or 3 if any failed
+    /// Send each receiver a test notification, say what came back, and exit: 0, or 3 if any failed
     #[arg(long, conflicts_with_all = ["once", "interval", "dry_run", "retire"])]
     test: bool,
-    /// Deal with the notices that were not delivered, and exit
+    /// Deal with the notifications that were not delivered, and exit
     #[arg(long, value_name = "WHAT", value_parser = choice::<BacklogAction>(), conflicts_with_all = ["once", "interval", "dry_run", "retire", "test"])]
     backlog: Option<BacklogAction>,
     /// With --backlog, only those of this receiver

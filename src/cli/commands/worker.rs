@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use crate::cli::context::Context;
 use crate::model::*;
 
-/// Record a worker's claims, beats, progress and effects
+/// Record a worker's claims, heartbeats, progress and effects
 ///
 /// Every write to a run carries the token of its claim. Exit 4 means that the lease is lost, and
 /// the worker must stop. Exit 3 means that nothing was recorded, and the worker must not go on

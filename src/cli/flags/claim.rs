@@ -19,7 +19,7 @@ pub struct ClaimArgs {
     /// Vouch that the work may be interrupted and done again without harm
     #[arg(long)]
     retry_safe: bool,
-    /// How often to beat [default: the policy's beat_every]
+    /// How often to send a heartbeat [default: the policy's beat_every]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     beat_every: Option<Span>,
 }

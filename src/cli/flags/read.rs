@@ -44,9 +44,9 @@ macro_rules! overrides {
 overrides! {
     /// No progress for longer than this is a stall
     stall_after: "DURATION",
-    /// The beat interval of a worker that declared none
+    /// The heartbeat interval of a worker that declared none
     beat_every: "DURATION",
-    /// Missed beats until a worker is down
+    /// Missed heartbeats until a worker is down
     down_after: "N",
     /// BLOCKED or PAUSED for longer than this is overdue
     wait_after: "DURATION",

@@ -209,7 +209,10 @@ fn require_stopped(
     let sign_of_life = match owner.filter(|_| worker.is_some()) {
         Some(owner) => sign_of_life(edit, effect, owner, lookups),
         None => lookups.live_worker.as_ref().map(|Beat { worker, at, .. }| {
-            format!("no worker is on record for it, and {worker} beat {} ago", edit.now.since(*at))
+            format!(
+                "no worker is on record for it, and {worker} sent a heartbeat {} ago",
+                edit.now.since(*at)
+            )
         }),
     };
     // A person can judge a worker's silence. A probe cannot, so it needs the process to have ended.
@@ -238,7 +241,7 @@ fn sign_of_life(
     let own = lookups.beat_summaries.iter().find(|(key, _)| *key == effect.key);
     let beat_summary = own.map(|(_, beat_summary)| beat_summary.clone()).unwrap_or_default();
     if beat_summary.future.is_some() || beat_summary.invalid.is_some() {
-        return Some("it has beats whose time cannot be believed".to_owned());
+        return Some("its heartbeats have invalid times".to_owned());
     }
     let (promise, began_at, policy) = (owner.promise, effect.began_at, edit.policy);
     let expected_since = began_at.filter(|_| edit.before.keeps.beats);
@@ -251,7 +254,7 @@ fn sign_of_life(
         }
         (Some(_), _) => None,
         (None, Some(beat)) if !matches!(signal.liveness, Liveness::Down | Liveness::Unknown) => {
-            Some(format!("it beat {} ago", edit.now.since(beat.at)))
+            Some(format!("it sent a heartbeat {} ago", edit.now.since(beat.at)))
         }
         (None, _) => Some("nothing shows that it stopped".to_owned()),
     }

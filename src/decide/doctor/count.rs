@@ -95,7 +95,7 @@ pub fn sample(
     }
     for (worker, at) in beats {
         sample.beats += 1;
-        note_time(&mut sample, at, now, format_args!("a beat of {worker}"));
+        note_time(&mut sample, at, now, format_args!("a heartbeat of {worker}"));
     }
     events.sort_by(|(run, event), (other, next)| (run, event.seq).cmp(&(other, next.seq)));
     let mut keys = policy.ignore_keys.texts();

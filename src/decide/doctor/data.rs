@@ -126,7 +126,7 @@ fn clocks(DoctorFacts { counts, sample, .. }: &DoctorFacts) -> Vec<Check> {
         (&counts.bad_times, "rows with a time that cannot be read", WRITE_TIMES),
         (&sample.bad_times, "times that cannot be read", WRITE_TIMES),
     ];
-    let (events, beats) = (counted(sample.events, "event"), counted(sample.beats, "beat"));
+    let (events, beats) = (counted(sample.events, "event"), counted(sample.beats, "heartbeat"));
     let message = format!("no time is amiss in any row, or in the newest {events} and {beats}");
     Clocks.unless(&faults, Clocks.ok(message))
 }

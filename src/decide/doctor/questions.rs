@@ -163,7 +163,7 @@ fn retry_loop(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
 fn stall_response(view: &SourceView) -> ReplyWithEvidence {
     let policy = view.policies.base();
     let limit = policy.stall_after.exact();
-    let mut text = format!("After {limit} the run is judged stalled, whatever its beats say.");
+    let mut text = format!("After {limit} the run is judged stalled, whatever its heartbeats say.");
     let (ticking, _) = watchdogs(view);
     text += &match (ticking.any(), policy.park_after.filter(|_| policy.watch_park)) {
         (false, _) => " No watchdog runs, so nothing acts on that until someone looks.".to_owned(),

@@ -45,7 +45,7 @@ pub fn stopped(view: &SourceView) -> Vec<String> {
     let names: BTreeSet<_> = view.service_beats.iter().flatten().map(|beat| &beat.name).collect();
     let clause = |name| {
         let (age, _) = silence(view, name).filter(|(age, limit)| age >= limit)?;
-        Some(format!("{name} last beat {age} ago"))
+        Some(format!("{name} was last seen {age} ago"))
     };
     names.into_iter().filter_map(clause).collect()
 }
@@ -55,7 +55,7 @@ fn service_down(view: &SourceView, service: &Label, runs: &[&JudgedRun]) -> Opti
     let (age, longest_wait) =
         (beats.map(|(age, _)| age), runs.iter().filter_map(|run| run.judgement.waited).max());
     let (silence, limit, seen) = match beats {
-        Some((age, limit)) => (age, limit, format!("last beat {age} ago")),
+        Some((age, limit)) => (age, limit, format!("was last seen {age} ago")),
         None => (
             longest_wait?,
             view.policies.base().stall_after,

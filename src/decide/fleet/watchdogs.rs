@@ -67,7 +67,8 @@ pub fn describe(backlog: &Undelivered) -> String {
         || "no watchdog with that receiver has tried it".to_owned(),
         |why| format!("it {why}"),
     );
-    let (notices, limit) = (counted(*undelivered, "notice"), outbox::UNDELIVERED_AFTER.exact());
+    let (notices, limit) =
+        (counted(*undelivered, "notification"), outbox::UNDELIVERED_AFTER.exact());
     format!(
         "{notices} for {receiver} not delivered, the oldest for {oldest_age_s} (limit {limit}); {why}"
     )

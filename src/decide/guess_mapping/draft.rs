@@ -156,7 +156,7 @@ impl<'a> Draft<'a> {
             _ if self.proposal.mapping.progress.is_some() || has_progress_at => {}
             _ => {
                 comments.push("Nothing records steps, so a run is stalled once it takes much longer than its type usually does, and over 10m.".to_owned());
-                comments.extend(updated.map(|it| format!("{} is not taken for progress, since beats and retries often touch it. If only finished work does, add it AS progress_at.", it.sql)));
+                comments.extend(updated.map(|it| format!("{} is not taken for progress, since heartbeats and retries often touch it. If only finished work does, add it AS progress_at.", it.sql)));
             }
         }
     }

@@ -29,7 +29,7 @@ pub fn progress(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
     select.add(
         "kind",
         kind.map(|kind| kind.sql.clone()),
-        "guess: ignore_kinds leaves out beats, retries and errors",
+        "guess: ignore_kinds leaves out heartbeats, retries and errors",
     );
     select.by_name("step", column(table, names::STEP));
     select.by_name("input", column(table, names::INPUT));

@@ -109,7 +109,7 @@ pub fn mark_liveness_unknown(facts: &mut Facts, owner: &WorkerId, reason: &str) 
     facts.keeps.beats = false;
     if let Some(past) = &mut facts.past {
         past.unrecorded.push(format!(
-            "the beats of {owner} {reason}, so its liveness is unknown, and dead cannot be told from stalled"
+            "the heartbeats of {owner} {reason}, so its liveness is unknown, and dead cannot be told from stalled"
         ));
     }
 }

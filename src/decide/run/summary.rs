@@ -272,7 +272,7 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
     let Some(owner) = facts.lease_owner() else {
         let beat = facts.beat_summary.newest.as_ref().filter(|_| facts.is_leased());
         return beat.map_or("no known owner".to_owned(), |beat| {
-            format!("it beat {} ago", now.since(beat.at))
+            format!("last heartbeat {} ago", now.since(beat.at))
         });
     };
     match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
@@ -285,9 +285,9 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
             },
             None => format!("worker {owner} sends no heartbeats"),
         },
-        (Some(beat), ..) => format!("worker {owner} beat {} ago", now.since(beat.at)),
+        (Some(beat), ..) => format!("worker {owner} last seen {} ago", now.since(beat.at)),
         (None, _, Some(since)) => {
-            format!("worker {owner} has sent no beat in {}", now.since(since))
+            format!("worker {owner} has sent no heartbeat in {}", now.since(since))
         }
         (None, _, None) => format!("no heartbeats are kept for worker {owner}"),
     }

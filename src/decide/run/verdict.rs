@@ -260,11 +260,11 @@ fn unreadable(
     let is_quiet = judged.quiet >= Some(judged.signal.down_window(policy));
     match (&facts.beat_summary.invalid, judged.signal.liveness) {
         (Some(text), Liveness::Down) => {
-            Err(format!("its owner's newest beat is at \"{text}\", which is not a time"))
+            Err(format!("its owner's newest heartbeat is at \"{text}\", which is not a time"))
         }
         (_, Liveness::Down | Liveness::Unknown) => Ok(()),
         _ if is_quiet && has_only_replays(&facts.beat_summary) => Err(format!(
-            "its owner's newest {BEATS_PER_WORKER} beats all have one sequence number, so it may be down"
+            "its owner's newest {BEATS_PER_WORKER} heartbeats all have one sequence number, so it may be down"
         )),
         _ => Ok(()),
     }

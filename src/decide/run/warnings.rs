@@ -37,15 +37,20 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if facts.is_leased() && has_no_beats && facts.lease().is_none() {
         warn(NoHeartbeats, "no heartbeats are kept, so dead cannot be told from stalled");
     } else if is_working && facts.owner.is_none() && !has_own_beat && !is_owner_gone(facts) {
-        warn(NoOwner, "no lease_owner is recorded, and no worker's newest beat names this run");
+        warn(
+            NoOwner,
+            "no lease_owner is recorded, and no worker's newest heartbeat names this run",
+        );
     }
     if let Some(at) = facts.beat_summary.future {
-        let text =
-            format!("a beat dated {} ahead was set aside; check the worker's clock", at.since(now));
+        let text = format!(
+            "a heartbeat dated {} ahead was ignored; check the worker's clock",
+            at.since(now)
+        );
         warn(FutureBeat, &text);
     }
     if let Some(text) = &facts.beat_summary.invalid {
-        warn(BadBeat, &format!("a beat at \"{text}\" was set aside, since that is not a time"));
+        warn(BadBeat, &format!("a heartbeat at \"{text}\" was ignored, since that is not a time"));
     }
     if let Some(text) = facts.row.token.invalid() {
         let text =

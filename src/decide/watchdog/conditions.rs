@@ -101,7 +101,8 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
     let condition = |run: &JudgedRun| {
         let mut report = view.report(run);
         if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.has_clock_skew) {
-            report.summary += "; but its beats still change, so check its clock before you revoke";
+            report.summary +=
+                "; but its heartbeats still change, so check its clock before you revoke";
         }
         Condition {
             source: Some(report.source),

@@ -121,14 +121,17 @@ pub fn what_follows(delivery: &DeliveryState) -> String {
     match delivery.hold_until {
         _ if is_given_up(delivery) => "it is kept, and rarely tried again unless the receiver's settings change or it takes another".to_owned(),
         Some(until) => format!("as it asks, nothing is sent to it before {}", until.to_second()),
-        None => "the notice is kept, and will be tried again".to_owned(),
+        None => "the notification is kept, and will be tried again".to_owned(),
     }
 }
 
 pub fn undelivered(pending: &PendingNotice, now: Time) -> Undelivered {
     let at = pending.notice.as_ref().map(|notice| notice.at).or(pending.due_at);
     let unreadable = || {
-        pending.notice.is_none().then(|| "has a notice that this release cannot read".to_owned())
+        pending
+            .notice
+            .is_none()
+            .then(|| "has a notification that this release cannot read".to_owned())
     };
     Undelivered {
         receiver: pending.channel.clone(),

@@ -157,7 +157,7 @@ impl RunPlanner<'_> {
             && self.now.since(still_since) < window
         {
             let why =
-                "its beats still change, so it keeps its lease; check its clock and time zone";
+                "its heartbeats still change, so it keeps its lease; check its clock and time zone";
             return Plan::NeedsPerson(self.note(SkipReason::ClockSkew, why));
         }
         let plan = match to_park {
@@ -234,7 +234,9 @@ impl RunPlanner<'_> {
         let is_unprobed =
             self.policy.watch_probe && self.observation.is_some_and(|seen| !seen.is_probed);
         match self.run.judgement.signal.liveness {
-            Liveness::Late => Plan::Wait(self.note(SkipReason::Late, "it has missed one beat")),
+            Liveness::Late => {
+                Plan::Wait(self.note(SkipReason::Late, "it has missed one heartbeat"))
+            }
             Liveness::Suspect if is_unprobed => Plan::Act(Task::ProbeWorker),
             Liveness::Alive | Liveness::Suspect | Liveness::Down | Liveness::Unknown => {
                 Plan::Wait(None)

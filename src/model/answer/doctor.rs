@@ -97,7 +97,7 @@ pub enum Question {
     Fenced,
     #[strum(to_string = "Could a retry loop fake progress?")]
     RetryLoop,
-    #[strum(to_string = "What happens when progress stops and beats go on?")]
+    #[strum(to_string = "What happens when progress stops and heartbeats go on?")]
     StallResponse,
     #[strum(to_string = "Which runs need reconciling?")]
     NeedsReconcile,

@@ -300,7 +300,7 @@ impl TaskRunner<'_, '_> {
         observations.thinned_at = Some(now);
         let removed = thin::thin_beats(self.store, age)?;
         if removed > 0 {
-            let message = format!("removed {removed} old beats");
+            let message = format!("removed {removed} old heartbeats");
             self.report(WatchdogAction::ThinBeats, None, Ok(message));
         }
         Ok(())

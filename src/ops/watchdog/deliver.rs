@@ -187,7 +187,7 @@ impl ChannelSender<'_, '_> {
         let (run, sequel) = if is_dropped {
             self.write(items, |tx, pending| tx.drop_notice(pending.id));
             let run = first.notice.as_ref().and_then(|notice| notice.condition.run_id.as_ref());
-            (run, "it takes other notices, so this one is dropped".to_owned())
+            (run, "it takes other notifications, so this one is dropped".to_owned())
         } else {
             self.write(items, |tx, pending| {
                 let (delivery, due_at) = after(pending, tx.now()?);

@@ -116,7 +116,9 @@ pub fn undelivered(
     let (found, problems) = read(sources, temp_folder, Intent::Read, count);
     let note = |problem: &Problem| {
         let error = problem.to_error();
-        format!("undelivered notices are not counted in the watchdog's state database {error}")
+        format!(
+            "undelivered notifications are not counted in the watchdog's state database {error}"
+        )
     };
     (outbox::total(found.into_iter().flatten()), problems.iter().map(note).collect())
 }

@@ -143,7 +143,7 @@ impl BeatingLease {
         let cause = health.failure.as_deref().unwrap_or("the database does not answer");
         let (window, run) = (self.down_window.exact(), &self.lease.run);
         let message = format!(
-            "no beat could be written for {window}, so run {run} may be given to another worker: {cause}"
+            "no heartbeat could be written for {window}, so run {run} may be given to another worker: {cause}"
         );
         Err(Error::new(Code::Unavailable, message)
             .hint("restore the database; `runwatch status RUN` then shows how to recover the run"))

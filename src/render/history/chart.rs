@@ -104,7 +104,7 @@ pub fn draw(screen: &mut Screen, story: &Story, summary: &HistorySummary) {
         Some(times) => times.iter().for_each(|at| beats.mark(*at, glyphs.beat)),
         None => beats.write(0, axis.columns, "(none on record)"),
     }
-    beats.print(screen, "beats", Tone::Plain);
+    beats.print(screen, "heartbeats", Tone::Plain);
 
     let mut progress = axis.lane();
     story.chart.progress.iter().for_each(|at| progress.mark(*at, glyphs.progress));

@@ -20,9 +20,9 @@ pub fn window(window: Window) -> Option<String> {
 pub fn silence(silence: &Silence) -> String {
     let so_far = if silence.to.is_none() { " so far" } else { "" };
     let beats = match (silence.beats, silence.last_beat_at) {
-        (Some(0), _) => ", no beats".to_owned(),
+        (Some(0), _) => ", no heartbeats".to_owned(),
         (Some(count), Some(last)) => {
-            format!(", {} (the last at {})", counted(count, "beat"), last.format("%T"))
+            format!(", {} (the last at {})", counted(count, "heartbeat"), last.format("%T"))
         }
         _ => String::new(),
     };

@@ -110,9 +110,13 @@ fn fleet(answer: &FleetAnswer) -> String {
         gauge("findings", "What is wrong with the fleet as a whole.", found.chain(unfound)),
         gauge("explained_findings", "Findings that another finding explains.", explained),
         gauge("explained_runs", "Stuck runs that a finding explains.", explained_runs),
-        gauge("workers", "Workers that hold a run or beat lately, by liveness.", workers),
-        gauge("undelivered_notices", "Notices that a receiver has not taken.", undelivered),
-        gauge("oldest_undelivered_age_seconds", "The longest wait of such a notice.", waits),
+        gauge(
+            "workers",
+            "Workers that hold a run or sent a heartbeat lately, by liveness.",
+            workers,
+        ),
+        gauge("undelivered_notices", "Notifications that have not been delivered.", undelivered),
+        gauge("oldest_undelivered_age_seconds", "The longest wait of such a notification.", waits),
         gauge("slots", "How many runs the fleet can work on at once.", number(fleet.slots)),
         gauge("idle_slots", "Slots that no run holds.", idle_slots),
     ]

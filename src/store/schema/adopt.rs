@@ -241,7 +241,7 @@ fn refuse_engines(driver: &dyn Driver, source: &Source, options: InitOptions) ->
     if is_apart {
         hint += "; for run tables of your own outside its schema, add --alongside";
     }
-    Err(Error::refused(format!("the database holds {held}, which is mapped and needs no init"))
+    Err(Error::refused(format!("the database holds {held}, which runwatch reads without init"))
         .hint(hint))
 }
 

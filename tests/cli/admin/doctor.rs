@@ -76,7 +76,7 @@ fn faults_are_named_in_finished_runs_too() {
             "log: the log is behind the row: behind (row 3, log 2)",
             "log: the log is ahead of the row: ahead (row 3, log 4)",
             "gaps: logs with gaps: gap (1 of 3 missing)",
-            "clocks: dated in the future: a beat of w1 (1h ahead)",
+            "clocks: dated in the future: a heartbeat of w1 (1h ahead)",
             "clocks: dated before the event that they follow: event 4 of back (by 59m)",
             "effects: runs with an effect whose outcome is unknown: lost",
         ]

@@ -119,7 +119,7 @@ fn beats_may_be_kept_in_another_database() {
     ["up", "down"].into_iter().for_each(|name| assert_eq!(world.start(name, name, ""), 1));
     world.advance(5 * MINUTE);
     configure(&world, "beats_from = '~/beats.db'");
-    world.run("stalled").exits(3).says("its beats in").says("beats.db");
+    world.run("stalled").exits(3).says("its heartbeats in").says("beats.db");
     world.ok("worker progress up --token 1 --kind diff_validated");
     let sql = format!(
         "CREATE TABLE heartbeats AS SELECT 'up' worker_id, {} ts UNION SELECT 'down', {START}",

@@ -36,7 +36,7 @@ SOURCE  QUEUE   CLAIMABLE  SCHEDULED  WORKING  LAST MOVED
 api.db  build   1 (2m)     1          1        30s ago
 web.db  (none)  0          0          1        20m ago
 
-WORKER   LIVENESS  LAST BEAT  HOLDS
+WORKER   LIVENESS  LAST SEEN  HOLDS
 host3-a  down      19m ago    lost
 w1       alive     5s ago     moving
 

@@ -106,7 +106,7 @@ fn a_service_is_down_only_if_its_beats_stopped_and_a_run_waits_for_it() {
     engine.add("deferred", 6, "BLOCKED", "updated_at = ago(50); service = 'triggerer'");
     let message = engine.only("service_down");
     assert!(
-        message.contains("triggerer in app last beat 45m ago (limit 2m), and 6 runs wait"),
+        message.contains("triggerer in app was last seen 45m ago (limit 2m), and 6 runs wait"),
         "{message}"
     );
     assert_eq!(engine.world.ok("status --at 20m")["findings"][0]["code"], "service_down");

@@ -92,7 +92,7 @@ fn the_docs_show_what_a_terminal_shows() {
     let ascii = shown("C");
     assert!(ascii.is_ascii() && ascii.lines().all(|line| line.len() <= 80), "{ascii}");
     let unicode = shown("C.UTF-8");
-    let picture = &unicode[unicode.find("beats ").unwrap()..];
+    let picture = &unicode[unicode.find("heartbeats ").unwrap()..];
     assert!(include_str!("../../../docs/postmortem.md").contains(picture), "{unicode}");
 }
 
@@ -103,7 +103,7 @@ fn the_report_has_what_a_ticket_needs() {
         .exits(0)
         .says("Sequence 3, `run_succeeded`, at 2026-08-18 04:49:06Z")
         .says("| `oncall` | 46m3s | 2026-08-18 04:49:06Z | 3m1s |")
-        .says("*46m without progress, 4 beats")
+        .says("*46m without progress, 4 heartbeats")
         .says("late result applied under token 1")
         .says("`oncall` found it applied: `ledger row 7`")
         .says("| `revoke` | `oncall` | `host is gone` | `EXECUTING -> UNKNOWN, token 1 -> 2` |")

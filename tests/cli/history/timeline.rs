@@ -101,7 +101,8 @@ fn repeats_and_silences_fold() {
         plain.beat("w", minute * MINUTE, "r");
     }
     let shown = world.run("history r").exits(0).says("the same 46 more times");
-    let shown = shown.says("47m without progress so far, 94 beats").says("last confirmed boundary");
+    let shown =
+        shown.says("47m without progress so far, 94 heartbeats").says("last confirmed boundary");
     assert!(!shown.stdout.contains('\x1b'));
     assert_eq!(world.run("history r --all").stdout.matches("retry").count(), 47);
 }

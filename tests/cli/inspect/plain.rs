@@ -23,7 +23,7 @@ fn a_beating_worker_does_not_hide_a_stall_and_the_read_writes_nothing() {
     assert_has(
         &world.status("stuck"),
         json!({
-            "summary": "STALLED: no progress for 47m (default limit 10m); worker w9 beat 4s ago",
+            "summary": "STALLED: no progress for 47m (default limit 10m); worker w9 last seen 4s ago",
             "liveness": "alive", "fence": "42:3", "progress_age_s": 2820, "heartbeat_age_s": 4,
             "boundary": { "seq": 3, "kind": WORK, "at": "2026-08-18T03:13:00.000Z", "detail": { "call": 3 } },
             "current_tool": null, "retry_count": null,

@@ -10,7 +10,7 @@ fn a_runs_screen_opens_with_the_verdict_and_ends_with_the_command() {
     world.ok("demo");
     let shown = world.shell("COLUMNS=80 runwatch status deploy-81 --db runwatch-demo.db").exits(0);
     let expected = "\
-STALLED: no progress for 47m (default limit 10m); worker w9 beat 4s ago
+STALLED: no progress for 47m (default limit 10m); worker w9 last seen 4s ago
 
 run        deploy-81 is EXECUTING, queue deploys, in runwatch-demo.db
 input      service=\"checkout\", sha=\"4f2a\"

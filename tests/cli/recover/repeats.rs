@@ -99,7 +99,7 @@ fn with_no_owner_on_record_any_live_worker_may_be_the_one() {
     world.ok("worker beat --worker someone --state working");
     world.advance(3 * MINUTE);
     let denial = "reconcile r --outcome not-applied --reason drill --yes";
-    world.run(denial).exits(6).says("someone beat 3m ago").says("--owner-stopped");
+    world.run(denial).exits(6).says("someone sent a heartbeat 3m ago").says("--owner-stopped");
     world.advance(MINUTE);
     world.run(denial).exits(0);
 }

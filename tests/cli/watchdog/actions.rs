@@ -19,7 +19,7 @@ fn a_quiet_worker_is_noted_then_probed_then_recovered() {
     pass(&world);
 
     let (actions, _) = watch_for(&world, 1, || {});
-    assert!(each(&actions, "message")[0].contains("missed one beat"), "{actions}");
+    assert!(each(&actions, "message")[0].contains("missed one heartbeat"), "{actions}");
     let (actions, notices) = watch_for(&world, 4, || {});
     assert_eq!(actions_taken(&actions), ["probe", "recover"]);
     assert_eq!(events(&notices), ["opened dead", "resolved dead"]);

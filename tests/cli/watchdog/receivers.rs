@@ -93,7 +93,10 @@ fn many_at_once_reach_people_as_one_and_programs_as_many() {
     assert_eq!(events(&pass(&world)["notices"]).len(), 11);
     assert_eq!([&slack, &pager, &webhook].map(|it| it.heads().len()), [1, 1, 11]);
     assert!(
-        slack.bodies()[0]["text"].as_str().unwrap().starts_with("11 notices: 11 OPENED stalled")
+        slack.bodies()[0]["text"]
+            .as_str()
+            .unwrap()
+            .starts_with("11 notifications: 11 OPENED stalled")
     );
     (1..11).for_each(|number| finish(&world, &format!("r{number}")));
     pass(&world);
@@ -133,7 +136,7 @@ fn refusals_end_the_tries_are_a_finding_and_stop_the_ping() {
         let (_, notices) = watch_for(&world, 15, || {});
         assert_eq!((receiver.heads().len(), ping.heads().len()), (4, 10));
         assert_eq!(events(&notices), ["opened needs_reconcile", "opened alerts_undelivered"]);
-        world.run("status").says("1 notice for slack");
+        world.run("status").says("1 notification for slack");
         world.run("doctor").exits(1).says("HTTP 403");
         world
             .run("stalled -o prometheus")
@@ -144,7 +147,7 @@ fn refusals_end_the_tries_are_a_finding_and_stop_the_ping() {
         world
             .shell(finding["next"][1].as_str().unwrap())
             .exits(0)
-            .says("1 notice will be tried again");
+            .says("1 notification will be tried again");
         assert_eq!(events(&watch_for(&world, 2, || {}).1), ["resolved alerts_undelivered"]);
         assert_eq!((receiver.heads().len(), ping.heads().len()), (5, 12));
     }
@@ -247,7 +250,7 @@ fn one_receiver_that_is_broken_or_gone_holds_up_no_other() {
     world.run("watch --once").exits(0).says("warning: the slack has no usable `url`");
     assert_eq!(good.heads().len(), 1);
     assert_eq!(world.ok("watch --backlog discard --receiver webhook")["notices"], 0);
-    world.run("watch --backlog discard --receiver slack").says("1 notice discarded");
+    world.run("watch --backlog discard --receiver slack").says("1 notification discarded");
 }
 
 #[test]
@@ -261,6 +264,6 @@ fn a_name_may_be_in_any_script_and_its_accents_typed_either_way() {
     );
     stall(&world, 1);
     world.run("watch --once").exits(0);
-    world.run("watch --backlog discard --receiver \u{e9}quipe").says("1 notice discarded");
+    world.run("watch --backlog discard --receiver \u{e9}quipe").says("1 notification discarded");
     world.ok("policy show --db caf\u{e9}");
 }

@@ -23,12 +23,12 @@ use crate::model::*;
 Examples:
   runwatch reconcile
   runwatch reconcile pay-7 --effect charge --outcome applied \\
-    --evidence 'charge 81 in the ledger' --reason 'checked the ledger'
+    --evidence 'charge 81' --reason 'the provider shows it'
   runwatch reconcile pay-7 --outcome not-applied --owner-stopped \\
     --reason 'no such charge'
   runwatch reconcile order-7 --outcome applied --step charge \\
-    --result '\"ch_81\"' --reason 'checked the ledger'
-  runwatch reconcile pay-7 --probe ./find-charge.sh --reason 'ledger lookup'
+    --result '\"ch_81\"' --reason 'the provider shows it'
+  runwatch reconcile pay-7 --probe ./find-charge.sh --reason 'provider lookup'
   runwatch reconcile --probe ./find-charge.sh --owner-stopped \\
     --reason 'host3 is switched off'")]
 pub struct Args {

@@ -10,10 +10,10 @@ Examples:
   runwatch worker beat --worker w1
   runwatch worker beat --worker w1 --incarnation boot7 --seq 12 --state 'page 3'")]
 pub struct Args {
-    /// Who beats
+    /// The worker that is alive
     #[arg(long)]
     worker: WorkerId,
-    /// A beat whose number is not above the incarnation's last is ignored [default: the next]
+    /// A heartbeat whose number is not above the incarnation's last is ignored [default: the next]
     #[arg(long, value_name = "N")]
     seq: Option<i64>,
     /// The same as on the claim
@@ -30,5 +30,5 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let new = NewBeat { worker, incarnation, seq, state, interval: None };
     let answer = beat::beat(&context.store(Intent::Write)?, &new)?;
     let what = if answer.changed { "recorded" } else { "ignored, since it is not above the last" };
-    context.done_line(&answer, &format!("{}: beat {} {what}", answer.worker, answer.seq))
+    context.done_line(&answer, &format!("{}: heartbeat {} {what}", answer.worker, answer.seq))
 }

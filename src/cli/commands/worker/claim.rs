@@ -6,7 +6,7 @@ use crate::store::Intent;
 
 /// Take a queued run under a new token
 ///
-/// A claim counts as a beat, and promises more of them unless --beat-every is `never`. Exits 5 if
+/// A claim counts as a heartbeat, and promises more of them unless --beat-every is `never`. Exits 5 if
 /// nothing is due. With -o json the answer also has the payload, the effects that are already
 /// applied, the answer that it was resumed with, and the last owner's last known state.
 ///
@@ -37,10 +37,10 @@ pub struct Args {
     /// Vouch that the work may be interrupted and done again without harm
     #[arg(long)]
     retry_safe: bool,
-    /// How often the worker will beat, or `never` [default: the policy's beat_every]
+    /// How often the worker will send a heartbeat, or `never` [default: the policy's beat_every]
     #[arg(long, value_name = "DURATION")]
     beat_every: Option<HeartbeatPromise>,
-    /// Names this start of the worker, so that beats after a restart keep no old lease alive
+    /// Names this start of the worker, so that heartbeats after a restart do not keep an old lease alive
     #[arg(long, value_name = "ID")]
     incarnation: Option<Incarnation>,
     /// The id of the agent's session that will work on the run, as `worker hook` records it

@@ -6,11 +6,11 @@ use crate::ops::read::locate;
 use crate::ops::worker::exec::{self, ExecJob};
 use crate::ops::worker::{ClaimRequest, Connection, command};
 
-/// Run a command as a watched worker: claim, beat, and finish the run
+/// Run a command as a watched worker: claim a run, send heartbeats, and finish the run
 ///
 /// The command gets RUNWATCH_DB, RUNWATCH_RUN and RUNWATCH_TOKEN, so the other worker commands
 /// need no arguments inside it, and the payload in RUNWATCH_PAYLOAD and RUNWATCH_PAYLOAD_FILE.
-/// Beats are not progress: a command that records none turns `stalled`.
+/// Heartbeats are not progress: a command that records none turns `stalled`.
 ///
 /// Its exit code ends the run: 0 succeeds, 75 releases it for a later try, and any other fails
 /// it. With an effect still open the run becomes UNKNOWN. After a signal to stop, exit 0 proves

@@ -13,12 +13,12 @@ use crate::model::*;
 use crate::ops::worker::serve::Server;
 use crate::ops::worker::{Connection, command};
 
-/// Take a worker's commands as JSON lines, and beat for it while the pipe is open
+/// Take a worker's commands as JSON lines, and send its heartbeats while the pipe is open
 ///
 /// Each line on standard input is one object: `command`, and that command's flags as members. Each
 /// gets one line on standard output once its write is committed, with `error` if it failed. The
 /// commands are claim, progress, step, effect begin, effect end, block, unblock, release, finish,
-/// abandon, check, attach, enqueue and status. When the pipe closes the beats end, so a run that is
+/// abandon, check, attach, enqueue and status. When the pipe closes the heartbeats end, so a run that is
 /// still held turns `dead`. If this process dies, start another and `attach` each lease to it.
 /// `worker client python` prints a client.
 #[derive(clap::Args)]

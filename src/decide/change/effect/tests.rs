@@ -92,7 +92,7 @@ fn an_old_owners_beats_must_show_that_it_stopped() {
     };
     let beat_at = |second| (*beating(second).facts.beat_summary).clone();
     assert_eq!(sign(beat_at(0), None), "");
-    assert!(sign(beat_at(1), None).ends_with("it beat 3m59s ago"));
+    assert!(sign(beat_at(1), None).ends_with("it sent a heartbeat 3m59s ago"));
     let future = HeartbeatSummary { future: Some(Time::MAX), ..HeartbeatSummary::default() };
     assert!(sign(future, None).ends_with("believed"));
     let invalid = HeartbeatSummary { invalid: Some("x".into()), ..HeartbeatSummary::default() };

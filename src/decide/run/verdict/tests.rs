@@ -193,12 +193,12 @@ fn each_verdict_gives_its_numbers_and_the_command_that_fits() {
     for (scene, summary, next) in [
         (
             later(State::Executing, Scene::wait_beating, 47),
-            "STALLED: no progress for 47m (default limit 10m); worker w beat 0s ago",
+            "STALLED: no progress for 47m (default limit 10m); worker w last seen 0s ago",
             "runwatch lease revoke r --db d --expect 1:0 --reason 'stalled: no progress for 47m'",
         ),
         (
             later(State::Executing, Scene::wait, 5),
-            "DEAD: worker w beat 5m ago (down after 4m); no progress for 5m",
+            "DEAD: worker w last seen 5m ago (down after 4m); no progress for 5m",
             "runwatch lease revoke r --db d --expect 1:0 --reason 'dead: owner down, no progress for 5m'",
         ),
         (
@@ -216,10 +216,10 @@ fn each_verdict_gives_its_numbers_and_the_command_that_fits() {
             "NEEDS RECONCILE: it was interrupted, and may have acted without recording it",
             "runwatch reconcile r --db d",
         ),
-        (slow, "OK: no progress for 20m, inside a deadline 1h away; worker w beat 0s ago", ""),
+        (slow, "OK: no progress for 20m, inside a deadline 1h away; worker w last seen 0s ago", ""),
         (
             Scene::executing(),
-            "OK: started 0s ago, no progress yet (default limit 10m); worker w beat 0s ago",
+            "OK: started 0s ago, no progress yet (default limit 10m); worker w last seen 0s ago",
             "",
         ),
         (later(State::Queued, Scene::wait, 3), "QUEUED: claimable for 3m", ""),

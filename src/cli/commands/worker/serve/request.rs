@@ -212,7 +212,7 @@ impl Request<'_> {
             }
             RequestKind::Attach => {
                 server.attach(self.lease("run", &self.run)?)?;
-                return Ok(unchanged("the lease beats").into());
+                return Ok(unchanged("heartbeats are sent for the lease").into());
             }
             RequestKind::Progress => WorkerAct::Progress {
                 kind: present("kind", self.kind.as_deref().map(Kind::named))?,
