@@ -8,6 +8,7 @@ mod help;
 mod layers;
 mod layout;
 mod purity;
+mod screens;
 mod tree;
 
 use std::path::{Path, PathBuf};

@@ -8,11 +8,6 @@ fn readme() -> String {
     std::fs::read_to_string(root().join("README.md")).unwrap()
 }
 
-/// The lines of each fenced block, without the fences.
-fn blocks(page: &str) -> Vec<Vec<&str>> {
-    page.split("```").skip(1).step_by(2).map(|block| block.lines().skip(1).collect()).collect()
-}
-
 fn pages() -> Vec<(std::path::PathBuf, String)> {
     let manual = files(&root().join("docs"))
         .into_iter()
@@ -21,24 +16,6 @@ fn pages() -> Vec<(std::path::PathBuf, String)> {
         .chain([root().join("README.md")])
         .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
         .collect()
-}
-
-#[test]
-fn the_readme_shows_real_output_and_its_commands_work() {
-    let (mut world, readme) = (World::new(), readme());
-    world.db = "runwatch-demo.db".to_owned();
-    let [shown, first, usual] = &blocks(&readme)[..] else { panic!("three blocks") };
-    let demo = first[0].strip_prefix("cargo run --").unwrap();
-    world.shell(&format!("runwatch {demo}")).exits(0);
-    let command = shown[0].strip_prefix("$ ").unwrap();
-    assert_eq!(
-        world.shell(&format!("COLUMNS=80 {command}")).exits(0).stdout.lines().collect::<Vec<_>>(),
-        shown[1..]
-    );
-    for line in usual {
-        world.shell(line).exits(i32::from(line.contains("exits 1")));
-    }
-    assert_eq!(world.status("report-1")["verdict"], "done");
 }
 
 #[test]

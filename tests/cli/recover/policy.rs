@@ -45,9 +45,9 @@ fn a_bad_setting_stores_none_of_its_command() {
 
 #[test]
 fn the_manual_gives_every_key_with_its_default() {
-    let manual = include_str!("../../../docs/concepts.md");
+    let manual = include_str!("../../../docs/policy.md");
     for (key, default) in World::initialised().ok("policy show")["policy"].as_object().unwrap() {
         let row = format!("| `{key}` | `{}` |", default.as_str().unwrap());
-        assert!(manual.contains(&row), "docs/concepts.md lacks {row}");
+        assert!(manual.contains(&row), "docs/policy.md lacks {row}");
     }
 }
