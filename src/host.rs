@@ -17,6 +17,8 @@ pub mod shell;
 pub mod sources;
 pub mod stop;
 pub mod supervise;
+pub mod terminal;
 pub mod terminate;
 pub mod text_file;
 pub mod threads;
+pub mod transcripts;

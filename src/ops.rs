@@ -5,6 +5,7 @@ pub mod bulk;
 pub mod demo;
 pub mod doctor;
 pub mod history;
+pub mod import;
 pub mod init;
 pub mod inspect;
 pub mod ledger;

@@ -15,6 +15,7 @@ pub mod receivers;
 pub mod run;
 pub mod schema;
 pub mod screen;
+mod session;
 pub mod suggest;
 mod value;
 pub mod watchdog;

@@ -8,6 +8,7 @@ mod connect;
 mod database;
 pub mod driver;
 pub mod explore;
+mod imported;
 mod ledger;
 mod memo;
 mod policy;
@@ -138,6 +139,7 @@ impl Store {
             WriteAccess::Never => {
                 refuse("a snapshot is read-only", "point --db at the live database".to_owned())
             }
+            WriteAccess::Imported => Err(connect::only_for_reading().at(&self.source.name)),
             WriteAccess::Direct => Ok(()),
             WriteAccess::AfterInit => refuse(
                 "runwatch does not write to a database until `runwatch init` has adopted it",

@@ -108,11 +108,11 @@ impl Context {
         Store::open(&self.source()?, intent, &self.clock)
     }
 
-    /// Expands a prefix of a run id, for a person at a terminal. A script must give the whole id,
+    /// Expands a prefix of a run id or a session's folder, for a person at a terminal. A script must give the whole id,
     /// since its prefix could match another run tomorrow.
     pub fn expand_id(&self, typed: &RunId) -> Result<RunId> {
         if terminal::is_interactive() && io::stdout().is_terminal() && !self.is_json() {
-            locate::by_prefix(&self.sources()?, typed)
+            locate::expand(&self.sources()?, typed)
         } else {
             Ok(typed.clone())
         }

@@ -16,6 +16,7 @@ pub mod measure;
 pub mod misspelt;
 pub mod movement;
 pub mod services;
+pub mod sessions;
 pub mod starts;
 pub mod suggest;
 pub mod view;

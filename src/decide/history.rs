@@ -11,6 +11,7 @@ mod run_evidence;
 pub mod state_changes;
 pub mod state_events;
 pub mod story;
+pub mod transcript;
 
 #[cfg(test)]
 mod tests;

@@ -24,6 +24,7 @@ pub mod report;
 pub mod scan;
 pub mod session;
 pub mod session_status;
+pub mod session_work;
 pub mod summary;
 pub mod tally;
 pub mod task;

@@ -2,7 +2,10 @@
 
 pub mod exec;
 pub mod hook;
+pub mod import;
 pub mod lease;
+pub mod look_back;
 pub mod nudge;
 pub mod refusal;
+pub mod transcript;
 pub mod turns;

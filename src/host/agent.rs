@@ -1,11 +1,10 @@
 //! Claude Code, Codex CLI and Gemini CLI: what they send to a hook, and what they understand of its answer.
 
-mod events;
+pub(super) mod events;
 pub mod missed;
-mod outline;
-mod process;
+pub(super) mod outline;
+pub(super) mod process;
 pub mod reset_time;
-pub mod tokens;
 
 use std::io::{self, BufReader, Read};
 

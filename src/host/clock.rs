@@ -17,7 +17,7 @@ pub fn clock() -> Clock {
     })
 }
 
-fn system() -> Time {
+pub(super) fn system() -> Time {
     Time::from_millis(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |age| Span::from(age).as_millis()))
 }
 

@@ -18,6 +18,9 @@ pub fn absolute(location: &Location) -> String {
         Location::File(path) => {
             std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
         }
+        Location::Agents(Some(home)) => {
+            Location::Agents(std::path::absolute(home).ok()).to_string()
+        }
         server => server.to_string(),
     }
 }

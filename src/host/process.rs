@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use nix::errno::Errno;
 use nix::sys::signal::kill;
 use nix::unistd::{Pid, User, gethostname, getppid, getuid};
-use procfs_core::FromRead;
 use procfs_core::process::Stat;
+use procfs_core::{FromRead, Uptime};
 
+use super::clock;
 use crate::model::*;
 
 /// The host, boot and pid namespace that runwatch runs in, which decide whether it can check a worker's recorded pid.
@@ -48,6 +49,37 @@ pub(super) fn arguments(pid: i32) -> Vec<String> {
     String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect()
 }
 
+/// Whether this host's processes can be listed at all.
+pub(super) fn can_list() -> bool {
+    HERE.boot.is_some()
+}
+
+/// Every process that can be seen from here.
+pub(super) fn all() -> impl Iterator<Item = Stat> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| stat(entry.file_name().to_str()?.parse().ok()?))
+}
+
+/// Whether a process has this pid, even one that cannot be seen.
+pub(super) fn exists(pid: i32) -> bool {
+    pid > 0 && kill(Pid::from_raw(pid), None) != Err(Errno::ESRCH)
+}
+
+/// When a process started, by the clock that dates files.
+pub(super) fn started_at(stat: &Stat) -> Option<Time> {
+    // The kernel shows every program this many ticks in a second, however many it counts itself.
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let uptime = Uptime::from_file("/proc/uptime").ok()?.uptime;
+    Some(clock::system() - Span::from_seconds(uptime - stat.starttime as f64 / TICKS_PER_SECOND))
+}
+
+/// Whether a pid of this `SYSTEM:MACHINE:NAMESPACE`, as Claude Code writes it, means the same process here.
+pub(super) fn is_own_pid_domain(domain: &str) -> bool {
+    let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+    domain.contains(machine.trim())
+        && HERE.pid_namespace.as_ref().is_none_or(|own| domain.ends_with(own))
+}
+
 /// This process's parent, then the parent's parent, and so on.
 pub(super) fn ancestors() -> impl Iterator<Item = Stat> {
     std::iter::successors(stat(getppid().as_raw()), |child| stat(child.ppid))
@@ -55,12 +87,17 @@ pub(super) fn ancestors() -> impl Iterator<Item = Stat> {
 
 /// The identity and status of the process that has `pid` at this moment.
 pub fn identify(pid: i32) -> Process {
+    identify_started(pid, None)
+}
+
+/// As [`identify`], for the process that got `pid` at `start_ticks` if that is given. Another may have it now.
+pub(super) fn identify_started(pid: i32, start_ticks: Option<u64>) -> Process {
     let mut process = Process {
         pid,
         host: HERE.host.clone(),
         boot: HERE.boot.clone(),
         pid_namespace: HERE.pid_namespace.clone(),
-        start_ticks: stat(pid).map(|stat| stat.starttime),
+        start_ticks: start_ticks.or_else(|| stat(pid).map(|stat| stat.starttime)),
         status: ProcessStatus::CannotTell,
     };
     process.status = status(&process);
@@ -84,9 +121,7 @@ pub fn status(process: &Process) -> ProcessStatus {
             _ => ProcessStatus::Running,
         },
         // /proc can hide other users' processes, so only ESRCH proves that one is gone.
-        (None, _) if kill(Pid::from_raw(process.pid), None) == Err(Errno::ESRCH) => {
-            ProcessStatus::Gone
-        }
+        (None, _) if !exists(process.pid) => ProcessStatus::Gone,
         _ => ProcessStatus::CannotTell,
     }
 }

@@ -189,6 +189,10 @@ impl SourceList {
                 return Self::only(file_source(if is_absolute { far } else { near }));
             }
             Location::File(_) if !text.contains("://") => {}
+            Location::Agents(Some(home)) => {
+                let home = Location::Agents(Some(folder.join(expand_home(&home))));
+                return Self::only(Source::at(&home.to_string()));
+            }
             _ => return Self::only(Source::at(text)),
         }
         let pattern = expand_home(Path::new(text));

@@ -31,6 +31,8 @@ impl Capabilities {
     /// Another system's database, which is read through a mapping.
     pub const MAPPED: Self =
         Self { writes: WriteAccess::ThroughEngine, is_run_by_engine: true, ..Self::PLAIN };
+    /// A source that is not a database, once its importer has filled one in memory.
+    pub const IMPORTED: Self = Self { writes: WriteAccess::Imported, ..Self::ADOPTED };
 
     /// The capabilities of a snapshot of such a source.
     pub const fn snapshot_at(self, taken_at: Time) -> Self {
@@ -48,6 +50,11 @@ impl Capabilities {
 
     pub fn writes_through_engine(self) -> bool {
         self.writes == WriteAccess::ThroughEngine
+    }
+
+    /// Whether the runs were loaded for this read alone, and only as far as it needed them.
+    pub fn is_imported(self) -> bool {
+        self.writes == WriteAccess::Imported
     }
 
     pub fn needs_init(self) -> bool {
@@ -75,4 +82,8 @@ pub enum WriteAccess {
     #[serde(rename = "snapshot")]
     #[strum(to_string = "snapshot")]
     Never,
+    /// Read from files that are not a database; read only.
+    #[serde(rename = "imported")]
+    #[strum(to_string = "imported")]
+    Imported,
 }

@@ -18,6 +18,8 @@ pub enum EntryType {
     Audit,
     /// Changes of state that an engine made
     State,
+    /// Prompts, calls, errors and waits, with --db agents:
+    Transcript,
 }
 
 /// What a name in a filter stands for.
@@ -74,6 +76,7 @@ impl EventFilter {
             EntryBody::Progress { worker, .. } => (EntryType::Progress, worker, None),
             EntryBody::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
             EntryBody::State(change) => (EntryType::State, &change.worker, None),
+            EntryBody::Transcript(_) => (EntryType::Transcript, &None, None),
         };
         self.only.is_none_or(|only| only == own)
             && self.admits_run(&entry.run_id)

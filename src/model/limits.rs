@@ -18,6 +18,8 @@ pub const EFFECT_NOTES: usize = 50;
 pub const VARIABLE_BYTES: usize = 100 * 1024;
 /// The largest hook event that is held in memory. A larger one is hashed as it is read.
 pub const HOOK_EVENT_BYTES: usize = 16 * 1024 * 1024;
+/// The longest line of a coding agent's transcript that is read.
+pub const TRANSCRIPT_ROW_BYTES: usize = 16 * 1024 * 1024;
 /// How many of one worker's newest heartbeats are loaded.
 pub const BEATS_PER_WORKER: usize = 64;
 /// How many of those are read to see whether a worker is alive. Each is likely to be on a page of its own.

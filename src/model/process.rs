@@ -49,3 +49,14 @@ impl ProcessStatus {
         matches!(self, Self::Running | Self::Stopped)
     }
 }
+
+/// The tmux pane in which a coding agent runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TmuxPane {
+    /// Its id, such as `%3`.
+    pub pane: String,
+    /// The socket of its server, unless `tmux` would use that anyway.
+    pub socket: Option<String>,
+    /// Whether runwatch runs in a pane of the same server.
+    pub is_own_server: bool,
+}

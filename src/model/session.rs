@@ -1,5 +1,7 @@
 //! What is stored of an agent's session between two hook events. It holds no prompt and no output.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
@@ -80,6 +82,25 @@ pub struct Session {
     /// The run's sequence number when the hook last told the agent that it loops.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nudged_after: Option<Seq>,
+    /// Set if the session was read from its agent's own files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Box<ImportedSession>>,
+}
+
+/// What is known of a session because it was read from its agent's files, and not recorded by `worker hook`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ImportedSession {
+    /// Why its transcript may not tell what the session is doing.
+    pub unreadable: Option<String>,
+    pub is_process_gone: bool,
+    /// A call in flight may be waiting for permission, which the agent does not record.
+    pub may_hide_question: bool,
+    /// The tokens were counted only in the end of the transcript.
+    pub lacks_early_tokens: bool,
+    /// The session was looping already at the first row that was read.
+    pub is_loop_cut: bool,
+    /// The transcripts of its subagents, if they cannot be found from the path of its own.
+    pub subagents: Vec<PathBuf>,
 }
 
 /// Why a coding agent's turn failed. It is displayed as Claude Code's word for the error.
@@ -167,6 +188,8 @@ pub struct Call {
 pub enum QuestionKind {
     /// Permission to run. No event reports that it was given, so the call may be running.
     Permission,
+    /// Permission to run, which is known not to have been given.
+    WithheldPermission,
     /// The answer to a question. Such a call changes nothing outside the session.
     Answer,
 }
@@ -200,6 +223,9 @@ impl Wait {
     pub fn texts(&self, agent: Agent) -> (Note, Note) {
         let reason = match self {
             Self::Question(tool, QuestionKind::Permission) => format!("{tool}: asked, or running"),
+            Self::Question(tool, QuestionKind::WithheldPermission) => {
+                format!("{tool} waits for permission")
+            }
             Self::Question(tool, QuestionKind::Answer) => format!("{tool} waits for a person"),
             Self::Prompt => "the agent waits for a person".to_owned(),
         };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{CommandLine, Mapping, ServerUrl, SourceName, Time, without_password};
+use super::{CommandLine, ImportScope, Mapping, ServerUrl, SourceName, Time, without_password};
 use percent_encoding::percent_decode_str;
 
 /// A database that runwatch reads runs from: where it is, and how it is configured.
@@ -32,6 +32,8 @@ pub struct Source {
     pub globs: Vec<String>,
     /// Where a read keeps what later reads need to know of this source.
     pub state_folder: Option<PathBuf>,
+    /// The runs to load, if this source is imported.
+    pub scope: Arc<ImportScope>,
 }
 
 impl Source {
@@ -57,6 +59,7 @@ impl Source {
             argument,
             globs: Vec::new(),
             state_folder: None,
+            scope: Arc::default(),
         }
     }
 
@@ -102,13 +105,15 @@ impl SideLocation {
     }
 }
 
-/// Where a database is: a SQLite file, a PostgreSQL server or Cloudflare D1.
+/// Where a source is: a SQLite file, a PostgreSQL server, Cloudflare D1, or coding agents' own files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     File(PathBuf),
     Postgres(ServerUrl),
     /// `d1://ACCOUNT/DATABASE`
     D1(ServerUrl),
+    /// `agents:` for the user's own home folder, or `agents:HOME`
+    Agents(Option<PathBuf>),
 }
 
 impl Location {
@@ -132,6 +137,7 @@ impl Location {
                 let mode = if verifies { "&sslmode=verify-full" } else { "" };
                 Self::Postgres(ServerUrl(format!("{name}:{rest}{mode}")))
             }
+            ("agents", None) => Self::Agents((!rest.is_empty()).then(|| rest.into())),
             ("d1", Some(_)) => Self::D1(ServerUrl(url.to_owned())),
             // As SQLAlchemy has it, an absolute path takes a fourth slash.
             ("sqlite" | "sqlite3", Some(path)) if path != "/:memory:" => {
@@ -150,6 +156,9 @@ impl fmt::Display for Location {
         match self {
             Self::File(path) => f.write_str(&without_password(&path.to_string_lossy())),
             Self::Postgres(url) | Self::D1(url) => url.fmt(f),
+            Self::Agents(home) => {
+                write!(f, "agents:{}", home.as_deref().unwrap_or(Path::new("")).display())
+            }
         }
     }
 }

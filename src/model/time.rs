@@ -49,6 +49,10 @@ impl Time {
         Self(NonMaxI64::new(within).expect("it is within the years 1 to 9999"))
     }
 
+    pub const fn from_seconds(seconds: i64) -> Self {
+        Self::from_millis(seconds.saturating_mul(1000))
+    }
+
     pub const fn as_millis(self) -> i64 {
         self.0.get()
     }

@@ -2,11 +2,11 @@
 
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
-use super::read::{lost, misspelt};
+use super::read::{lost, misspelt, work};
 use super::watchdog::state_db;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::{JudgedRun, SourceView, newest_finished, worst_first};
-use crate::decide::fleet::{account, causes};
+use crate::decide::fleet::{account, causes, sessions};
 use crate::model::*;
 use crate::store::Store;
 
@@ -30,25 +30,28 @@ pub fn view_and_report<T: Send + 'static>(
     options: &ReadOptions,
     report: fn(&Store, &mut SourceView) -> T,
 ) -> (ReadStatus, Vec<SourceView>, Vec<T>) {
-    let options = options.clone();
+    let (sources, options) = (sources.importing(options.import_scope(None)), options.clone());
     let (mut read_status, read) = sources.gather(move |store| {
         let mut view = view::whole(store, &options)?;
         let reported = report(store, &mut view);
         Ok((view, reported))
     });
-    let (views, reported): (Vec<_>, _) = read.into_iter().unzip();
+    let (mut views, reported): (Vec<_>, _) = read.into_iter().unzip();
+    sessions::keep_one_run_each(&mut views);
     account::for_fleet(&mut read_status, &views);
     lost::remember(&views);
     (read_status, views, reported)
 }
 
-/// The fleet's totals and findings, with the runs that `listing` and `filter` select.
+/// The fleet's totals and findings, with the runs that `listing` and `filter` select. Sessions' commands are read from
+/// their transcripts only if the answer `is_for_person`, since any other may be sent to a pager.
 pub fn board(
     sources: &Sources,
     options: &ReadOptions,
     slots: Option<usize>,
     listing: Listing,
     filter: &RunFilter,
+    is_for_person: bool,
 ) -> Result<FleetAnswer> {
     let (mut read_status, mut views) = view_all(sources, options);
     misspelt::check_filter(sources, &views, filter, &mut read_status)?;
@@ -71,6 +74,9 @@ pub fn board(
     let causes = causes::by_run(&findings);
     let report = |(view, run): (&SourceView, &JudgedRun)| RunReport {
         explained_by: causes.get(&(&view.source.name, &run.facts.row.id)).copied(),
+        work: (is_for_person && run.judgement.verdict != Verdict::Done)
+            .then(|| work::in_brief(view, run))
+            .flatten(),
         ..view.report(run)
     };
     let runs = listed.into_iter().chain(finished).map(report).collect();

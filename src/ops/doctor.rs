@@ -43,6 +43,10 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result
             return Err(Error::new(Code::Damaged, message));
         }
         let mut view = view::whole(store, &ReadOptions::default())?;
+        // The other checks would be about the database in memory, and not about the source.
+        if capabilities.is_imported() {
+            return Ok(view);
+        }
         view.undelivered.extend_from_slice(apart);
         let evidence = DoctorFacts {
             shape,

@@ -4,21 +4,25 @@ mod engine;
 pub mod follow;
 pub mod outage;
 pub mod spool;
+mod transcript;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::import;
 use super::read::locate;
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
-use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
+use crate::decide::fleet::{account, sessions};
 use crate::decide::history::outline::{Outline, OutlineBuilder};
 use crate::decide::history::story::{self, StoryInput};
+use crate::decide::history::transcript::adds_to_transcript;
 use crate::decide::history::{engine_replay, fold, state_events};
 use crate::decide::run::work;
 use crate::model::*;
 use crate::store::read::history::{HistoryFlaws, HistorySlice};
-use crate::store::{Intent, Store, Tx};
+use crate::store::{Store, Tx};
 
 /// How many of a run's newest events are folded into the lines of its timeline.
 const FOLDED_EVENTS: usize = 10_000;
@@ -35,6 +39,12 @@ pub struct HistoryQuery {
     pub is_for_person: bool,
 }
 
+impl HistoryQuery {
+    fn import_scope(&self) -> ImportScope {
+        ImportScope { since: self.since.clone(), ..self.options.import_scope(self.run.as_ref()) }
+    }
+}
+
 /// A `history` query that is ready to read: its sources have been found and its times resolved.
 pub struct Timeline<'a> {
     sources: &'a Sources,
@@ -44,6 +54,10 @@ pub struct Timeline<'a> {
     pub policy: Policy,
     /// The time window of the next read.
     window: Window,
+    /// Whether an imported source's entries are read from its transcripts, and not from the log that was made of them.
+    tells_imports: bool,
+    /// If the queried run is a session whose transcript is read, the time from which that tells what it did.
+    told_from: Option<Time>,
     pub summary: HistorySummary,
 }
 
@@ -54,10 +68,17 @@ impl<'a> Timeline<'a> {
     /// Finds the query's sources. Only this step has a time-out, since reading a long history takes long.
     pub fn open(sources: &'a Sources, query: &'a HistoryQuery) -> Result<Self> {
         let (id, options) = (query.run.clone(), query.options.clone());
+        let importing = sources.importing(query.import_scope());
         let (mut read_status, found) =
-            sources.gather(move |store| view_if_known(store, id.as_ref(), &options));
+            importing.gather(move |store| view_if_known(store, id.as_ref(), &options));
         let mut views: Vec<_> = found.into_iter().flatten().collect();
         if let Some(id) = &query.run {
+            sessions::keep_one_run_each(&mut views);
+            if views.iter().any(|view| !view.runs.is_empty())
+                && views.iter().any(|view| view.capabilities.is_imported())
+            {
+                views.retain(|view| !view.runs.is_empty());
+            }
             views = vec![locate::only(sources, &read_status, id, views, |view| &view.source)?];
             account::for_run(&mut read_status, &views[0]);
         } else {
@@ -79,18 +100,32 @@ impl<'a> Timeline<'a> {
         let run = judged.map(|(view, run)| view.report(run));
         let policy = judged.map(|(view, run)| view.policies.of(&run.facts.row).into_owned());
         let boundary = run.as_ref().and_then(|run| run.boundary.clone());
+        let policy = policy.unwrap_or_default();
+        // A script, or a person who filters by the log's own kinds, gets a hooked session's log.
+        let is_told = |view: &SourceView| {
+            view.capabilities.is_imported() || (query.is_for_person && query.filter.is_empty())
+        };
+        let told = judged.filter(|(view, _)| is_told(view) && !view.capabilities.is_snapshot());
+        let told_from =
+            told.and_then(|(view, run)| transcript::first_told_at(&run.facts, view.now, &policy));
         Ok(Self {
             sources,
             query,
             window,
-            policy: policy.unwrap_or_default(),
+            tells_imports: true,
+            told_from,
+            policy,
             found: views.into_iter().map(|view| view.source).collect(),
             summary: HistorySummary { read_status, window, run, boundary, event_count: 0 },
         })
     }
 
     pub fn order(&self) -> SortBy {
-        if self.query.run.is_some() { SortBy::Sequence } else { SortBy::Time }
+        if self.query.run.is_some() && self.told_from.is_none() {
+            SortBy::Sequence
+        } else {
+            SortBy::Time
+        }
     }
 
     /// Reads each source in one transaction, so `sink` must not wait for anyone.
@@ -120,7 +155,12 @@ impl<'a> Timeline<'a> {
     pub fn collect(mut self, most: usize) -> Result<HistoryAnswer> {
         let mut newest = self.newest(most);
         let mut keep = |entry| newest.keep(entry);
-        let story = match (&self.query.run, self.found.first().cloned()) {
+        // A run's story is of its whole life.
+        let scope = Arc::new(ImportScope { is_whole: true, ..self.query.import_scope() });
+        let story = match (
+            &self.query.run,
+            self.found.first().map(|source| Source { scope, ..source.clone() }),
+        ) {
             (Some(id), Some(source)) => Some(self.open_store(&source)?.read(|tx| {
                 self.feed_all(tx, &source, &mut keep)?;
                 self.story(tx, &source, id)
@@ -132,7 +172,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn open_store(&self, source: &Source) -> Result<Store> {
-        Store::open(source, Intent::Read, &self.sources.clock)
+        import::open_to_read(source, &self.sources.clock)
     }
 
     fn add_problem(&mut self, source: &Source, error: Error) {
@@ -146,8 +186,9 @@ impl<'a> Timeline<'a> {
         self.feed_changes(tx, source, self.window.since, &mut |_| true, sink)
     }
 
-    /// Gives `sink` the changes of state that a mapped source's engine made. `is_new` is shown each change of the runs
-    /// that had not finished before `since`, whatever the query's window and filter, and may turn it down.
+    /// Gives `sink` the entries that have no place in a log: the changes of state that a mapped source's engine made,
+    /// and what sessions' transcripts tell. `is_new` is shown each of the runs that had not finished before `since`,
+    /// whatever the query's window and filter, and may turn it down.
     fn feed_changes(
         &mut self,
         tx: &Tx,
@@ -157,16 +198,28 @@ impl<'a> Timeline<'a> {
         sink: Sink,
     ) -> Result<()> {
         let (query, mut undated) = (self.query, 0);
+        let told = match &query.run {
+            Some(id) => BTreeSet::from_iter(self.told_from.map(|_| id.clone())),
+            None if self.tells_import(tx) => BTreeSet::from_iter(tx.known_ids(true)?),
+            None => BTreeSet::new(),
+        };
+        let (window, count) = (self.window, &mut self.summary.event_count);
+        let mut offer = |entry: TimelineEntry| {
+            let is_wanted = is_new(&entry)
+                && window.holds(entry.at) == Some(true)
+                && query.filter.admits(&entry);
+            *count += usize::from(is_wanted);
+            if is_wanted { sink(entry) } else { Ok(()) }
+        };
         engine::read(tx, &source.name, query.run.as_ref(), since, &mut |entries, record| {
             undated += record.undated_changes;
-            for entry in entries.into_iter().filter(|entry| is_new(entry)) {
-                if self.window.holds(entry.at) == Some(true) && query.filter.admits(&entry) {
-                    self.summary.event_count += 1;
-                    sink(entry)?;
-                }
-            }
-            Ok(())
+            entries.into_iter().try_for_each(&mut offer)
         })?;
+        for id in told {
+            if let Some(run) = tx.row(&id)? {
+                transcript::read(&source.name, &run.facts, tx.now()?, &self.policy, &mut offer)?;
+            }
+        }
         if undated > 0 {
             let message = format!(
                 "{} of state left out for want of a readable time",
@@ -178,6 +231,10 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
+    fn tells_import(&self, tx: &Tx) -> bool {
+        self.tells_imports && tx.capabilities().is_imported()
+    }
+
     /// Gives `sink` the audit rows and progress events of one run or of all.
     fn feed(
         &mut self,
@@ -187,6 +244,9 @@ impl<'a> Timeline<'a> {
         after: HistoryCursor,
         sink: Sink,
     ) -> Result<()> {
+        if self.tells_import(tx) {
+            return Ok(());
+        }
         if let (None, Some(note)) = (run, view::pruned_note(tx, self.window.since)) {
             self.summary.read_status.notes.push(format!("{}: {note}", source.name));
         }
@@ -203,7 +263,9 @@ impl<'a> Timeline<'a> {
         let shows_calls = self.query.is_for_person && tx.capabilities().is_run_by_engine;
         let policies = shows_calls.then(|| tx.policies(&[], None).unwrap_or_default());
         let HistoryFlaws { undated, damaged } = tx.entries(slice, &mut |mut entry| {
-            if !filter.admits(&entry) {
+            let is_told = self.told_from.is_some_and(|from| entry.at >= Some(from - Time::SKEW))
+                && !adds_to_transcript(&entry);
+            if is_told || !filter.admits(&entry) {
                 return Ok(());
             }
             let found =

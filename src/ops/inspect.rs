@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::board;
 use super::read::locate;
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
 use super::read::work as read_work;
+use super::{board, import};
 use crate::decide::family::lineage;
-use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
+use crate::decide::fleet::{account, sessions};
 use crate::decide::run::{chain, work};
 use crate::model::*;
-use crate::store::{Intent, Store};
+use crate::store::Store;
 
 /// Reads one run from the only source that holds it. `report` is given that source while it is open.
 fn find<T: Send + 'static>(
@@ -21,13 +21,16 @@ fn find<T: Send + 'static>(
     options: &ReadOptions,
     report: fn(&Store, &mut SourceView) -> T,
 ) -> Result<(ReadStatus, SourceView, T)> {
+    let importing = sources.importing(options.import_scope(Some(id)));
     let (wanted, options) = (id.clone(), options.clone());
-    let (mut read_status, views) = sources.gather(move |store| {
+    let (mut read_status, mut views) = importing.gather(move |store| {
         let mut view = view::one(store, &wanted, &options)?;
         let reported = (!view.runs.is_empty()).then(|| report(store, &mut view));
         Ok((view, reported))
     });
+    sessions::keep_one_run_each(views.iter_mut().map(|(view, _)| view));
     let past = views.iter().filter(|(view, _)| view.is_past).map(|(view, _)| view.now).max();
+    views.retain(|(view, _)| !view.runs.is_empty());
     let views = views.into_iter().filter_map(|(view, reported)| Some((view, reported?))).collect();
     let found = locate::only(sources, &read_status, id, views, |(view, _)| &view.source);
     let (view, reported) = found.map_err(|error| match past {
@@ -51,6 +54,7 @@ pub fn run(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<RunAn
 fn report_with_work(store: &Store, view: &mut SourceView) -> RunReport {
     let run = &view.runs[0];
     let mut report = view.report(run);
+    report.session.iter_mut().filter(|_| !view.is_past).for_each(read_work::add_way_to_reach);
     match read_work::read(store, view, run) {
         Ok(found) => work::add_to_run(&mut report, &run.facts, found),
         Err(error) => view.notes.push(read_work::unreadable_note(&report.run_id, &error)),
@@ -86,7 +90,7 @@ fn effects_with_work(
 /// A run and all of its descendants, finished or not, with the source that holds them.
 pub fn family(sources: &Sources, id: &RunId) -> Result<(Source, BTreeSet<RunId>)> {
     let SourceView { source, runs, .. } = find(sources, id, &ReadOptions::default(), |_, _| ())?.1;
-    let store = Store::open(&source, Intent::Read, &sources.clock)?;
+    let store = import::open_to_read(&source, &sources.clock)?;
     let links = store.read(|tx| tx.links_below(chain::ids(&runs[0].facts)))?;
     let earlier = chain::earlier_runs(&runs[0].facts).into_iter();
     let links = chain::relink(links, &earlier.map(|run| (run, id.clone())).collect());

@@ -15,6 +15,7 @@ mod relatives;
 mod sessions;
 pub mod sources;
 mod tails;
+pub mod transcript;
 pub mod usual;
 pub mod view;
 pub mod work;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::run::boundary;
 use super::screen::{Cell, NONE, RUN_HEADER, Screen, Tone, moment};
+use super::session;
 use crate::model::*;
 
 /// How many of a worker's runs are named.
@@ -55,9 +56,7 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
 fn explained(screen: &mut Screen, answer: &FleetAnswer, cause: &Finding, effects: &[Finding]) {
     let own: HashSet<_> = cause.explained_runs.iter().map(|(source, run)| (source, run)).collect();
     let runs = answer.runs.iter().filter(|run| own.contains(&(&run.source, &run.run_id)));
-    let runs = runs.map(|run| {
-        format!("{}{}: {}", run.name(), answer.read_status.in_source(&run.source), run.summary)
-    });
+    let runs = runs.map(|run| format!("{}: {}", name(screen, answer, run), run.summary));
     let findings = effects.iter().map(|effect| effect.message.text.clone());
     let lists = [("finding", Vec::from_iter(findings)), ("run", Vec::from_iter(runs))];
     if lists.iter().any(|(_, lines)| !lines.is_empty()) {
@@ -74,9 +73,15 @@ fn explained(screen: &mut Screen, answer: &FleetAnswer, cause: &Finding, effects
     }
 }
 
+/// What a list of problems calls a run, with its source if there are several.
+fn name(screen: &Screen, answer: &FleetAnswer, run: &RunReport) -> String {
+    let name = session::name(screen, run, &answer.runs).unwrap_or_else(|| run.name());
+    name + &answer.read_status.in_source(&run.source)
+}
+
 pub fn status(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     headline(screen, answer);
-    queues(screen, answer, options.most);
+    queues(screen, answer, options);
     workers(screen, &answer.fleet.workers, options.most);
     if !answer.fleet.watchdogs.is_empty() {
         screen.gap();
@@ -103,10 +108,14 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions
     let mut reported = HashSet::new();
     let runs: Vec<_> = answer.runs.iter().filter(|run| run.explained_by.is_none()).collect();
     for run in runs.iter().take(options.most) {
-        screen.id_heading(&(run.name() + &answer.read_status.in_source(&run.source)));
+        screen.id_heading(&name(screen, answer, run));
         screen.indented(run.verdict.into(), &run.summary);
-        let boundary = boundary(run.boundary.as_ref(), answer.read_status.moment());
-        screen.indented(Tone::Plain, &format!("boundary {boundary}"));
+        if let Some(work) = &run.work {
+            session::evidence(screen, run, work);
+        } else if !session::is_imported(run) {
+            let boundary = boundary(run.boundary.as_ref(), answer.read_status.moment());
+            screen.indented(Tone::Plain, &format!("boundary {boundary}"));
+        }
         // A source's lack of a log or of heartbeats is reported once, not for each run.
         let is_new = |warning: &&Warning| {
             !matches!(warning.code, WarningCode::NoHeartbeats | WarningCode::NoLog)
@@ -137,12 +146,13 @@ pub fn leases(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions)
         ]
     };
     let columns = ["WORKER", "LIVENESS", "FENCE", "GRANTED", "DEADLINE"];
-    run_table(screen, answer, &answer.runs, options.most, &columns, 3, row);
+    run_table(screen, answer, &Vec::from_iter(&answer.runs), options.most, &columns, 3, row);
     filter_note(screen, answer, options);
 }
 
-fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
-    let mut queues: Vec<_> = answer.fleet.queues.iter().collect();
+fn queues(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
+    let (mut queues, most) = (Vec::from_iter(&answer.fleet.queues), options.most);
+    queues.retain(|queue| !queue.is_imported);
     if queues.len() > most {
         queues.sort_by_key(|queue| std::cmp::Reverse((queue.oldest_claimable_s, queue.working)));
     }
@@ -169,6 +179,8 @@ fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
 }
 
 fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
+    // A session has a row of its own, and no heartbeats.
+    let workers: Vec<_> = workers.iter().filter(|worker| !worker.is_session).collect();
     let rows = workers.iter().take(most).map(|worker| {
         let holds =
             if worker.holds.is_empty() { NONE.to_owned() } else { first_few(&worker.holds, HOLDS) };
@@ -179,33 +191,44 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
     screen.left_out(workers.len(), most, "worker");
 }
 
-/// Prints a table of the live runs, and then one of the finished runs.
+/// Prints the live runs, and then the finished ones. Sessions have tables of their own.
 fn runs(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     let now = answer.read_status.moment();
+    let (sessions, others): (Vec<_>, Vec<_>) =
+        answer.runs.iter().partition(|run| session::own(run).is_some());
     let (live, finished) =
-        answer.runs.split_at(answer.runs.partition_point(|run| run.verdict != Verdict::Done));
-    // A session's long name leaves room for only one of STATE and DOING, and its state says little.
-    let has_agents = live.iter().take(options.most).any(|run| run.session.is_some());
-    let state = if has_agents { 2 } else { 0 };
+        others.split_at(others.partition_point(|run| run.verdict != Verdict::Done));
+    let (open, ended): (Vec<_>, Vec<_>) =
+        sessions.into_iter().partition(|run| run.verdict != Verdict::Done);
+    session::table(
+        screen,
+        answer,
+        open.into_iter().map(|run| (run, since_progress(run, now))).collect(),
+        options.most,
+    );
     let row = |run: &RunReport| {
-        let mut cells = vec![
+        vec![
             Cell::or_none(run.state.text()),
             ago(since_progress(run, now)),
             Cell::or_none(current_step(run)),
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),
             Cell::or_none(run.boundary.as_ref().map(|last| boundary(Some(last), now))),
-        ];
-        cells.swap(0, state);
-        cells
+        ]
     };
-    let mut columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
-    columns.swap(0, state);
+    let columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
     run_table(screen, answer, live, options.most, &columns, 2, row);
+    let since_end = |run: &RunReport| run.ended_at.map(|at| now.since(at));
+    session::table(
+        screen,
+        answer,
+        ended.into_iter().map(|run| (run, since_end(run))).collect(),
+        options.most,
+    );
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),
-            ago(run.ended_at.map(|at| now.since(at))),
+            ago(since_end(run)),
             Cell::or_none(run.failure.as_ref().map(|why| excerpt(why, FAILURE_CHARACTERS))),
             Cell::or_none(run.queue.as_ref()),
         ]
@@ -234,7 +257,7 @@ fn current_step(run: &RunReport) -> Option<String> {
 fn run_table(
     screen: &mut Screen,
     answer: &FleetAnswer,
-    runs: &[RunReport],
+    runs: &[&RunReport],
     most: usize,
     columns: &[&str],
     needed: usize,

@@ -8,8 +8,8 @@ pub mod timeline;
 mod words;
 
 use self::timeline::Printer;
-use super::run;
 use super::screen::{Screen, Tone};
+use super::{run, session};
 use crate::model::*;
 
 /// Prints `lines`, after a note that `hidden` older events are left out. The returned printer can print more.
@@ -53,7 +53,16 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
     if let Some(run) = &summary.run {
         screen.field("run", Tone::Plain, &run::state_line(run, None));
         let boundary = run::boundary(run.boundary.as_ref(), summary.read_status.moment());
-        screen.field("boundary", Tone::Plain, &boundary);
+        screen.field_if(
+            "folder",
+            Tone::Plain,
+            session::own(run).and_then(|session| session.folder.as_ref()),
+        );
+        screen.field_if(
+            "boundary",
+            Tone::Plain,
+            Some(boundary).filter(|_| !session::is_imported(run)),
+        );
         for warning in &run.warnings {
             screen.field("warning", Tone::Warning, &warning.to_string());
         }

@@ -80,7 +80,9 @@ pub fn event(entry: &TimelineEntry, out: &mut Vec<u8>) {
         EntryBody::Progress { kind, detail, .. } => {
             may_hold_secret(kind) || detail.as_ref().is_some_and(|it| may_hold_secret(it.as_json()))
         }
-        EntryBody::Audit(_) | EntryBody::State(_) => may_hold_secret(&out[start..]),
+        EntryBody::Audit(_) | EntryBody::State(_) | EntryBody::Transcript(_) => {
+            may_hold_secret(&out[start..])
+        }
     };
     if out[start..].iter().copied().max() >= Some(0x7f) || may_need_masking {
         let line = String::from_utf8_lossy(&out[start..]).into_owned();

@@ -1,7 +1,7 @@
 //! The terminal output for one run: the verdict first, and the command to paste last.
 
 use super::screen::{Cell, Screen, Tone, moment};
-use super::{value, work};
+use super::{session, value, work};
 use crate::model::*;
 
 /// How much of a detail is shown. `-o json` has the rest.
@@ -36,18 +36,14 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     let (unread, last) = (WorkReport::default(), run.boundary.as_ref());
     let doing = run.work.as_deref().unwrap_or(&unread);
     work::input(screen, doing, VALUE_CHARACTERS);
-    match doing.engine.as_ref().filter(|_| last.is_none() && !doing.has_log) {
-        Some(engine) => {
-            screen.field("boundary", Tone::Plain, &format!("none: {engine} records no steps"))
-        }
-        None => screen.field("boundary", Tone::Plain, &boundary(last, now)),
+    if !session::is_imported(run) {
+        progress_fields(screen, run, doing, now);
     }
-    work::ended_calls(screen, doing, last, DETAIL_CHARACTERS);
-    if let Some(LastNew { seq, kind, at }) = run.last_new.clone()
-        && last.is_none_or(|last| last.seq != seq)
-    {
-        let new = Boundary { seq, kind, at, detail: None };
-        screen.field("last new", Tone::Plain, &boundary(Some(&new), now));
+    if doing.is_from_transcript {
+        let calls = doing.earlier_calls.iter().rev().map(|call| ("earlier", call));
+        for (label, call) in calls.chain(doing.last_call.iter().map(|call| ("last call", call))) {
+            screen.data(label, Tone::Plain, Some(session::call(call, VALUE_CHARACTERS)));
+        }
     }
     if let Some(RepeatsReport { count, cycle, every_s }) = &run.repeats {
         let every = every_s.map(|every| every.whole_seconds().max(Span::seconds(1)));
@@ -66,11 +62,18 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     } else if let Some(why) = &run.last_error {
         screen.data("last error", Tone::Warning, Some(excerpt(why, VALUE_CHARACTERS)));
     }
-    lease_fields(screen, run, now);
+    screen.data(
+        "error",
+        Tone::Warning,
+        doing.agent_error.as_ref().map(|it| excerpt(it, VALUE_CHARACTERS)),
+    );
+    if !session::is_imported(run) {
+        lease_fields(screen, run, now);
+    }
     unfinished_call(screen, run, doing);
     screen.field_if("process", Tone::Plain, run.child.as_ref().map(process));
     if let Some(report) = &run.session {
-        session(screen, report, run, now);
+        session_fields(screen, report, run, now);
     }
     if let Some(blocker) = &run.blocker {
         let shortened = |text: &Option<String>| text.as_ref().map(|text| excerpt(text, 1000));
@@ -97,6 +100,27 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         );
     }
     closing(screen, answer, &answer.family);
+    run.session.iter().for_each(|report| session::reach(screen, run, report));
+}
+
+/// Prints the run's boundary with the call that it records, and its last new progress if that is older.
+fn progress_fields(screen: &mut Screen, run: &RunReport, work: &WorkReport, now: Time) {
+    let last = run.boundary.as_ref();
+    match work.engine.as_ref().filter(|_| last.is_none() && !work.has_log) {
+        Some(engine) => {
+            screen.field("boundary", Tone::Plain, &format!("none: {engine} records no steps"))
+        }
+        None => screen.field("boundary", Tone::Plain, &boundary(last, now)),
+    }
+    if !work.is_from_transcript {
+        work::ended_calls(screen, work, last, DETAIL_CHARACTERS);
+    }
+    if let Some(LastNew { seq, kind, at }) = run.last_new.clone()
+        && last.is_none_or(|last| last.seq != seq)
+    {
+        let new = Boundary { seq, kind, at, detail: None };
+        screen.field("last new", Tone::Plain, &boundary(Some(&new), now));
+    }
 }
 
 /// Prints the call in flight, unless it is an effect, which has lines of its own.
@@ -105,9 +129,16 @@ fn unfinished_call(screen: &mut Screen, run: &RunReport, work: &WorkReport) {
         run.current_tool.is_none() && run.open_effects.iter().any(|it| it.key.is_some());
     let call =
         work.call.as_ref().filter(|_| !is_effect).map(|call| value::call(call, VALUE_CHARACTERS));
-    let call = call.or_else(|| run.current_tool.as_ref().map(Tool::to_string));
-    let retries = run.retry_count.filter(|count| *count > 0);
-    let label = if run.lease.is_some() { "doing" } else { "was doing" };
+    // A transcript shows what was called, and what failed, better than the hook's step and its count of retries.
+    let tool = run.current_tool.as_ref().filter(|_| !work.is_from_transcript);
+    let call = call.or_else(|| tool.map(Tool::to_string));
+    let retries = run.retry_count.filter(|count| *count > 0 && !work.is_from_transcript);
+    let label = if run.lease.is_some() && !(work.is_from_transcript && run.verdict == Verdict::Dead)
+    {
+        "doing"
+    } else {
+        "was doing"
+    };
     match (call, retries) {
         (Some(call), _) => {
             screen.data(label, Tone::Plain, Some(call + &prefixed(", retry ", retries)))
@@ -116,15 +147,23 @@ fn unfinished_call(screen: &mut Screen, run: &RunReport, work: &WorkReport) {
     }
 }
 
-fn session(screen: &mut Screen, session: &SessionReport, run: &RunReport, now: Time) {
-    let label = if run.lease.is_some() { "in flight" } else { "cut off" };
+fn session_fields(screen: &mut Screen, session: &SessionReport, run: &RunReport, now: Time) {
+    let label =
+        if run.lease.is_some() && run.verdict != Verdict::Dead { "in flight" } else { "cut off" };
     for CallInFlight { tool, subagent, began_at } in &session.calls {
         let by = prefixed(", by subagent ", subagent.as_ref());
         screen.field(label, Tone::Plain, &format!("{tool} since {}{by}", moment(*began_at, now)));
     }
     let (agent, folder) = (session.agent.title(), prefixed(", in ", session.folder.as_ref()));
-    screen.field("session", Tone::Plain, &format!("{agent} {}{folder}", session.id));
-    screen.field_if("agent", Tone::Plain, session.process.as_ref().map(process));
+    let id = prefixed(" ", Some(&session.id).filter(|_| session::own(run).is_none()));
+    screen.field("session", Tone::Plain, &format!("{agent}{id}{folder}"));
+    screen.field_if("tokens", Tone::Plain, session.tokens);
+    // A process that is there is named at the end, with its terminal.
+    screen.field_if(
+        "agent",
+        Tone::Plain,
+        session.process.as_ref().filter(|it| !it.status.is_present()).map(process),
+    );
     screen.field_if("transcript", Tone::Plain, session.transcript.as_ref());
 }
 
@@ -176,7 +215,9 @@ fn opening(screen: &mut Screen, answer: &RunAnswer) {
 /// A run's name, state and source: `r1 is QUEUED, queue mail, in runs.db`.
 pub fn state_line(run: &RunReport, queue: Option<&Queue>) -> String {
     let (state, queue) = (run.state.text_or("in an unknown state"), prefixed(", queue ", queue));
-    format!("{} is {state}{queue}, in {}", run.name(), run.source)
+    // A session's label is its folder, which has a line of its own.
+    let name = if session::own(run).is_some() { run.run_id.to_string() } else { run.name() };
+    format!("{name} is {state}{queue}, in {}", run.source)
 }
 
 fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {

@@ -10,6 +10,7 @@ pub fn connect(location: &Location, intent: Intent, clock: &Clock) -> Result<Box
     }
     match location {
         Location::File(path) => Ok(Box::new(driver::sqlite::Sqlite::open(path, intent, clock)?)),
+        Location::Agents(_) => Err(only_for_reading()),
         Location::D1(url) => Ok(Box::new(driver::d1::D1::open(url, intent, clock)?)),
         #[cfg(feature = "postgres")]
         Location::Postgres(url) => Ok(Box::new(driver::postgres::Postgres::open(url)?)),
@@ -19,6 +20,13 @@ pub fn connect(location: &Location, intent: Intent, clock: &Clock) -> Result<Box
                 .hint("install it with its default features"))
         }
     }
+}
+
+/// The refusal of anything but a read of coding agents' own files.
+pub fn only_for_reading() -> Error {
+    Error::refused("runwatch only reads agents' own files, for `status`, `history`, `stalled`, `watch` and `ack`").hint(
+        "`runwatch status SESSION` says how to reach a session; to pause or cancel one, set up `runwatch worker hook`",
+    )
 }
 
 /// A hook with which the simulation opens SQLite files through a driver that injects failures.

@@ -77,6 +77,8 @@ pub struct Schema {
     pub zone: Option<ZoneChoice>,
     /// Warnings about the schema, for the user.
     pub notes: Vec<String>,
+    /// What an importer could not read.
+    pub problems: Vec<Error>,
     /// A warning for each column that the mapping yields and runwatch does not know.
     pub unknown_columns: Vec<String>,
 }

@@ -31,7 +31,9 @@ impl Store {
                 // A transaction checks that the file was neither replaced nor changed unseen.
                 self.read(|_| Ok(()))?;
             }
-            Location::Postgres(_) | Location::D1(_) => self.export_to_sqlite(path, &clock)?,
+            Location::Postgres(_) | Location::D1(_) | Location::Agents(_) => {
+                self.export_to_sqlite(path, &clock)?
+            }
         }
         if self.ledger.is_some() {
             // The ledger is read after the copy, so that no change in the copy lacks its record.

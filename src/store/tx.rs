@@ -106,6 +106,11 @@ impl<'a> Tx<'a> {
         [&self.schema.notes[..], &self.schema.unknown_columns].concat()
     }
 
+    /// What an importer could not read, which makes every answer incomplete.
+    pub fn import_problems(&self) -> &[Error] {
+        &self.schema.problems
+    }
+
     /// The doubts about a drafted mapping that nobody has dealt with.
     pub fn unresolved(&self) -> &[String] {
         &self.schema.mapping.unresolved

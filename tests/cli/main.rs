@@ -13,6 +13,7 @@ mod migration;
 mod postgres;
 mod project;
 mod recover;
+mod sessions;
 mod source_kinds;
 mod support;
 mod watchdog;

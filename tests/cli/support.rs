@@ -4,6 +4,7 @@ mod leftovers;
 mod plain;
 #[cfg(feature = "postgres")]
 mod store;
+pub mod terminal;
 
 pub use crate::common::skip;
 

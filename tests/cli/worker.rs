@@ -9,7 +9,7 @@ mod effect_run;
 mod example;
 mod exec;
 mod hook;
-mod hook_events;
+pub mod hook_events;
 mod input;
 mod limits;
 mod nudges;

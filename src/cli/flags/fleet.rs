@@ -1,6 +1,7 @@
 //! The flags of the commands that read whole databases.
 
 use super::choice::choice;
+use super::global::Format;
 use crate::cli::context::Context;
 use crate::model::*;
 use crate::ops::board::{self, Listing};
@@ -119,8 +120,14 @@ impl FleetArgs {
         listing: Listing,
     ) -> Result<(FleetAnswer, BoardOptions)> {
         let (sources, filter) = (self.sources(context)?, self.filter.filter());
-        let answer =
-            board::board(&sources, options, self.sources.slots(context)?, listing, &filter)?;
+        let answer = board::board(
+            &sources,
+            options,
+            self.sources.slots(context)?,
+            listing,
+            &filter,
+            context.format == Format::Table,
+        )?;
         let unhealthy = answer.runs.iter().filter(|run| run.verdict.needs_attention());
         let worst = unhealthy.min_by_key(|run| run.explained_by.is_some());
         let next = worst.and_then(|run| {

@@ -32,6 +32,7 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, capabilities: Capabili
     let lacking = prefixed("; its owner keeps no ", (!lacks.is_empty()).then(|| lacks.join(", ")));
     match capabilities.writes {
         WriteAccess::Never => Schema.ok(format!("a snapshot, which is never written{lacking}")),
+        WriteAccess::Imported => Schema.ok("imported, and never written"),
         WriteAccess::AfterInit => Schema
             .note(format!("a plain database, which runwatch can read but not write{lacking}"))
             .fixed_by("adopt it, to recover runs and to keep an audit log")

@@ -33,7 +33,9 @@ fn note_unreadable(read_status: &mut ReadStatus, view: &SourceView) {
         let more = rows.split_off(NAMED_ROWS - 1).len();
         rows.push(format!("{more} more runs are unreadable"));
     }
-    let hint = if view.is_past && view.capabilities.is_run_by_engine {
+    let hint = if view.capabilities.is_imported() {
+        "look at the session itself; if its agent has changed how it writes, upgrade runwatch or set up `runwatch worker hook`"
+    } else if view.is_past && view.capabilities.is_run_by_engine {
         "the source does not keep it; `runwatch history RUN` lists what it does"
     } else if view.is_past {
         "states are on record from `runwatch init` on; `runwatch history` lists what was kept"

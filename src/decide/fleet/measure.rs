@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::findings;
 use super::view::{self, JudgedRun, SourceView};
 use super::words::FleetWording;
+use super::{findings, sessions};
 use crate::decide::run::liveness::LivenessCheck;
+use crate::decide::run::session;
 use crate::model::*;
 
 /// Computes the fleet's totals and its findings.
@@ -58,7 +59,7 @@ pub fn measure(
     if views.iter().any(|view| view.is_past) {
         findings.iter_mut().for_each(|finding| finding.next.clear());
     }
-    fleet.summary = summary(&fleet, &findings, read_status);
+    fleet.summary = summary(views, &fleet, &findings, read_status);
     (fleet, findings)
 }
 
@@ -66,24 +67,26 @@ pub fn measure(
 fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     let mut workers: BTreeMap<&WorkerId, WorkerReport> = BTreeMap::new();
     let mut note =
-        |worker, liveness: Liveness, beats: &HeartbeatSummary, now: Time, run: Option<&RunId>| {
+        |worker, liveness: Liveness, beats: &HeartbeatSummary, now: Time, run: Option<&Facts>| {
             let blank = || WorkerReport {
                 worker: WorkerId::clone(worker),
                 liveness,
                 heartbeat_age_s: None,
                 holds: Vec::new(),
+                is_session: false,
             };
             let age = beats.newest.as_ref().map(|beat| now.since(beat.at).whole_seconds());
             let report = workers.entry(worker).or_insert_with(blank);
             report.liveness = report.liveness.min(liveness);
             report.heartbeat_age_s = report.heartbeat_age_s.into_iter().chain(age).min();
-            report.holds.extend(run.cloned());
+            report.holds.extend(run.map(|facts| facts.row.id.clone()));
+            report.is_session |= run.and_then(session::lease_owner).is_some();
         };
     for SourceView { runs, beat_summaries, policies, now, .. } in views {
         for JudgedRun { facts, judgement } in runs {
             if let Some(owner) = facts.lease_owner() {
                 let liveness = judgement.signal.liveness;
-                note(owner, liveness, &facts.beat_summary, *now, Some(&facts.row.id));
+                note(owner, liveness, &facts.beat_summary, *now, Some(facts));
             }
         }
         for (worker, beats) in beat_summaries {
@@ -102,7 +105,12 @@ fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     workers
 }
 
-fn summary(fleet: &Fleet, findings: &[Finding], read_status: &ReadStatus) -> PartialSummary {
+fn summary(
+    views: &[SourceView],
+    fleet: &Fleet,
+    findings: &[Finding],
+    read_status: &ReadStatus,
+) -> PartialSummary {
     let (Some(working), Some(claimable), Some(attention)) =
         (fleet.working, fleet.claimable, fleet.needs_attention)
     else {
@@ -123,8 +131,15 @@ fn summary(fleet: &Fleet, findings: &[Finding], read_status: &ReadStatus) -> Par
         (true, false) => "ATTENTION",
         (true, true) => "OK",
     };
-    parts.push(format!("{least}{working} working"));
-    parts.push(format!("{least}{claimable} claimable"));
+    let sessions = sessions::counts(views, least);
+    // An imported source has no queue.
+    if views.iter().any(|view| !view.capabilities.is_imported()) {
+        parts.push(format!("{least}{working} working"));
+        parts.push(format!("{least}{claimable} claimable"));
+    } else if sessions.is_empty() {
+        parts.push("no open session seen".to_owned());
+    }
+    parts.extend(sessions);
     let scheduled = fleet.scheduled.filter(|count| *count > 0);
     parts.extend(scheduled.map(|count| format!("{least}{count} scheduled")));
     parts.extend(words.slots());

@@ -253,6 +253,7 @@ impl SourceView {
         let blank = |queue: Option<&Queue>| QueueReport {
             source: self.source.name.clone(),
             queue: queue.cloned(),
+            is_imported: self.capabilities.is_imported(),
             ..QueueReport::default()
         };
         for (queue, at) in &self.movements {

@@ -46,11 +46,7 @@ pub fn judged_run(
         waits_on: facts.waits_on().cloned(),
         retry_of: facts.record.retry_of.as_ref().map(|origin| origin.first.clone()),
         retried_as: facts.record.retried_as.clone(),
-        session: facts
-            .worked_on_by()
-            .map(|it| &it.session)
-            .or(facts.record.session.as_deref())
-            .map(session::report),
+        session: session::report(facts, judged.verdict),
         state: row.state.clone(),
         verdict: judged.verdict,
         liveness: judged.signal.liveness,

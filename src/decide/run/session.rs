@@ -103,7 +103,10 @@ pub fn is_blocked_in_call(facts: &Facts) -> bool {
 
 pub fn is_in_call(session: &Session) -> bool {
     session.has_lost_call
-        || session.calls.iter().any(|call| call.asks != Some(QuestionKind::Answer))
+        || session
+            .calls
+            .iter()
+            .any(|call| matches!(call.asks, None | Some(QuestionKind::Permission)))
 }
 
 /// Proof that the agent's process has ended.
@@ -113,7 +116,33 @@ pub fn exited(session: &Session) -> Option<ProcessGone> {
 }
 
 pub fn is_gone(facts: &Facts) -> bool {
-    lease_owner(facts).and_then(exited).is_some()
+    let is_known_gone = imported(facts).is_some_and(|it| it.is_process_gone);
+    is_known_gone || lease_owner(facts).and_then(exited).is_some()
+}
+
+/// What the importer found out about the run's session, while that has not ended.
+pub fn imported(facts: &Facts) -> Option<&ImportedSession> {
+    under_lease(facts)?.imported.as_deref()
+}
+
+/// Whether the session has no work under way.
+pub fn is_between_turns(session: &Session) -> bool {
+    match session.turn {
+        Turn::Running | Turn::Asking => false,
+        Turn::Interrupted => true,
+        Turn::Unbegun | Turn::Awaiting { .. } | Turn::Ended { .. } | Turn::Failed => {
+            session.calls.is_empty()
+        }
+    }
+}
+
+/// What the run's session needs from a person, unless its `verdict` says that no answer would reach it.
+pub fn person_wait(facts: &Facts, verdict: Verdict) -> Option<PersonWait> {
+    let is_open = !matches!(verdict, Verdict::Done | Verdict::Dead | Verdict::Unreadable);
+    Some(match wait(facts).filter(|_| is_open)? {
+        Wait::Question(..) => PersonWait::Answer,
+        Wait::Prompt => PersonWait::Prompt,
+    })
 }
 
 /// A session whose process exited with no work under way, as when its terminal is closed. It has
@@ -121,15 +150,8 @@ pub fn is_gone(facts: &Facts) -> bool {
 pub fn exited_while_idle(facts: &Facts) -> Option<(&Session, ProcessGone)> {
     let session = reserved_for(facts)?;
     let gone = exited(session)?;
-    let is_between_turns = match session.turn {
-        Turn::Running | Turn::Asking => false,
-        Turn::Interrupted => true,
-        Turn::Unbegun | Turn::Awaiting { .. } | Turn::Ended { .. } | Turn::Failed => {
-            session.calls.is_empty()
-        }
-    };
-    let is_idle =
-        awaits_prompt(facts) || (is_between_turns && (facts.is_working() || is_at_prompt(facts)));
+    let is_idle = awaits_prompt(facts)
+        || (is_between_turns(session) && (facts.is_working() || is_at_prompt(facts)));
     (is_idle && facts.open_effects().next().is_none()).then_some((session, gone))
 }
 
@@ -158,11 +180,32 @@ pub fn failure(facts: &Facts) -> Option<&TurnFailure> {
     session?.failure.as_ref().filter(|_| !facts.is_final())
 }
 
-pub fn report(session: &Session) -> SessionReport {
-    let Session { agent, id, folder, transcript, process, calls, .. } = session.clone();
+/// The session that the run is, or that works on it.
+pub fn report(facts: &Facts, verdict: Verdict) -> Option<SessionReport> {
+    let session = facts.worked_on_by().map(|it| &it.session).or(facts.record.session.as_deref())?;
+    let Session { agent, id, folder, transcript, process, calls, imported, .. } = session.clone();
     let in_flight =
         |Call { tool, subagent, began_at, .. }| CallInFlight { tool, subagent, began_at };
-    let calls = calls.into_iter().map(in_flight).collect();
-    let tokens = Some(session.tokens.total).filter(|total| *total > 0);
-    SessionReport { agent, id, folder, transcript, process, calls, tokens }
+    let has_all_tokens = imported.as_ref().is_none_or(|it| !it.lacks_early_tokens);
+    let waits_for = person_wait(facts, verdict);
+    Some(SessionReport {
+        agent,
+        id,
+        folder,
+        transcript,
+        process,
+        calls: calls.into_iter().map(in_flight).collect(),
+        tokens: Some(session.tokens.total).filter(|total| *total > 0 && has_all_tokens),
+        waits_for,
+        waiting_since: waits_for.and(facts.changes.state_at),
+        terminal: None,
+        tmux_pane: None,
+        command: None,
+        is_question_certain: !matches!(
+            wait(facts),
+            Some(Wait::Question(_, QuestionKind::Permission))
+        ),
+        failure: session.failure.clone().filter(|_| session.turn == Turn::Failed),
+        is_imported: imported.is_some(),
+    })
 }

@@ -257,6 +257,15 @@ fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
     };
     // The first round was no repeat.
     let times = counted(*count as usize / cycle.len().max(1) + 1, "time");
+    // Only the end of a transcript is read, so an imported session's sequence numbers would mean nothing to a person.
+    if let Some(imported) = session::imported(facts) {
+        let least = if imported.is_loop_cut || facts.log.is_cut { "at least " } else { "" };
+        let since = progress::new_at(facts, policy).valid().or(facts.granted_at().valid());
+        return format!(
+            "{steps}, {least}{times}; nothing new for {least}{}",
+            age(since.map(|at| now.since(at)))
+        );
+    }
     let Some(EventHeader { seq, at, .. }) = progress::last_new(facts, policy) else {
         return format!("{steps}, {times}; no progress yet");
     };
@@ -279,7 +288,13 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
         (_, None, _) => match session::lease_owner(facts) {
             Some(Session { agent, calls, .. }) => match calls.first() {
                 Some(Call { tool, began_at, .. }) => {
-                    format!("{} has been in {tool} for {}", agent.title(), now.since(*began_at))
+                    let may_ask = session::imported(facts).is_some_and(|it| it.may_hide_question);
+                    let doubt = if may_ask { " (asked, or running)" } else { "" };
+                    format!(
+                        "{} has been in {tool} for {}{doubt}",
+                        agent.title(),
+                        now.since(*began_at)
+                    )
                 }
                 None => format!("{} has no call in flight", agent.title()),
             },

@@ -58,11 +58,12 @@ pub fn stall_after_origin(policy: &Policy) -> String {
 }
 
 /// Whether earlier runs can say what is usual for this one. They cannot if an engine gives no type, queue or start: a
-/// conversation, for one, lies idle between a person's turns, and that looks like a slow step.
+/// conversation, for one, lies idle between a person's turns, and that looks like a slow step. Nor can the few
+/// that an importer happened to load.
 pub fn can_be_learned(facts: &Facts, capabilities: Capabilities, policy: &Policy) -> bool {
     let is_anonymous = facts.alike().name().is_none() && facts.row.leased_at.is_missing();
     let may_lie_idle = capabilities.is_run_by_engine && facts.keeps.log && is_anonymous;
-    !policy.is_stall_after_set && !may_lie_idle
+    !policy.is_stall_after_set && !may_lie_idle && !capabilities.is_imported()
 }
 
 /// The largest of `values` that is not an outlier. `None` if there are too few.

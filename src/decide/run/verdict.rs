@@ -232,6 +232,9 @@ fn unreadable(
     if let Some(damage) = &facts.damage {
         return Err(damage.to_string());
     }
+    if let Some(why) = session::imported(facts).and_then(|it| it.unreadable.clone()) {
+        return Err(why);
+    }
     let state = match &facts.row.state {
         Stored::Valid(state) if state.is_final() || *state == State::Unknown => return Ok(()),
         Stored::Valid(state) => *state,

@@ -38,6 +38,7 @@ pub fn report(facts: &Facts, stored: StoredWork, policy: &Policy) -> WorkReport 
         boundary_call: facts.log.boundary.as_ref().and_then(|event| ended_call(event, policy)),
         engine: stored.engine,
         has_log: facts.keeps.log,
+        ..WorkReport::default()
     }
 }
 

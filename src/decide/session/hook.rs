@@ -51,6 +51,11 @@ pub fn decision(
         .map_or(HookDecision::Claim, HookDecision::Refuse)
 }
 
+/// The id under which a session holds its run's lease.
+pub fn worker(agent: Agent, session: &str) -> WorkerId {
+    WorkerId::new(format!("{agent}:{session}"))
+}
+
 pub fn claim(worker: WorkerId) -> Command {
     Command::Claim(Claim {
         is_session: true,

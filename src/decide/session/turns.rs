@@ -75,10 +75,18 @@ impl EventHandler<'_> {
                 calls if calls.iter().any(|call| call.asks.is_some()) => {}
                 [.., newest] => newest.asks = Some(QuestionKind::Permission),
             },
+            StillAsking(id) => match self.session.calls.as_mut_slice() {
+                [] => self.session.turn = Turn::Asking,
+                calls if calls.iter().any(|call| call.asks.is_some()) => {}
+                calls => {
+                    let asking = calls.iter_mut().filter(|call| call.id == *id);
+                    asking.for_each(|call| call.asks = Some(QuestionKind::WithheldPermission));
+                }
+            },
             Closed { .. } => self.session.is_closed = true,
             // A subagent's own turns are not the session's.
             _ if self.subagent.is_some() => {}
-            SubagentEnded | Compacted => {}
+            SubagentEnded | Compacted | RequestRetried => {}
             Opened => {
                 self.session.has_lost_call = session::is_in_call(&self.session);
                 self.session.calls.clear();

@@ -10,11 +10,6 @@ use super::outline::{items, member, outline};
 use super::reset_time;
 use crate::model::*;
 
-/// Longer names are replaced by their digest.
-const LONGEST_NAME: usize = 512;
-/// Tools whose whole work is to ask a person.
-const ASKING_TOOLS: [&str; 4] =
-    ["AskUserQuestion", "ExitPlanMode", "request_user_input", "ask_user"];
 const ASKING_NOTIFICATIONS: [&str; 3] =
     ["permission_prompt", "elicitation_dialog", "ToolPermission"];
 
@@ -108,8 +103,8 @@ impl<B: LargeMember> RawEvent<B> {
         let path = |path: Option<String>| path.and_then(|path| path.parse::<Label>().ok());
         Ok(Some(HookEvent {
             agent,
-            session: name(&self.session_id).ok_or("has an empty session_id")?,
-            subagent: self.agent_id.as_deref().and_then(name),
+            session: storable_name(&self.session_id).ok_or("has an empty session_id")?,
+            subagent: self.agent_id.as_deref().and_then(storable_name),
             folder: path(self.cwd),
             transcript: path(self.transcript_path).map(|path| path.to_string()),
             process: None,
@@ -136,7 +131,7 @@ impl<B: LargeMember> RawEvent<B> {
             let (input, output) = (json(&self.tool_input).to_owned(), output.to_owned());
             let content =
                 whole.clone().map_or(CallContent::Held { input, output }, CallContent::Digest);
-            report(self.tool_name.as_deref(), self.tool_use_id.as_deref(), content)
+            CallReport::new(self.tool_name.as_deref(), self.tool_use_id.as_deref(), content)
         };
         let digest_of = |body| whole.clone().unwrap_or_else(|| digest(json(body)));
         Some(match event {
@@ -147,12 +142,7 @@ impl<B: LargeMember> RawEvent<B> {
                     && !json(&self.prompt).starts_with("\"<task-notification>"),
                 prompt: digest_of(&self.prompt),
             },
-            "PreToolUse" | "BeforeTool" => {
-                let call = call("");
-                let is_question = ASKING_TOOLS.contains(&call.tool.as_str());
-                let timeout = timeout(&value(&self.tool_input));
-                HookEventKind::CallBegan { call, timeout, is_question }
-            }
+            "PreToolUse" | "BeforeTool" => HookEventKind::call_began(call("")),
             "PermissionRequest" => HookEventKind::PermissionAsked(call("")),
             "PermissionDenied" => HookEventKind::CallEnded { call: call(""), has_failed: true },
             "PostToolUseFailure" if is_set(&self.is_interrupt) && self.agent_id.is_none() => {
@@ -179,7 +169,7 @@ impl<B: LargeMember> RawEvent<B> {
                     let content = CallContent::Held { input, output: String::new() };
                     let [tool, id] =
                         ["tool_name", "tool_use_id"].map(|it| outline(member(call, it)));
-                    report(tool.as_str(), id.as_str(), content)
+                    CallReport::new(tool.as_str(), id.as_str(), content)
                 };
                 HookEventKind::BatchEnded(items(json(&self.tool_calls)).map(one).collect())
             }
@@ -197,7 +187,16 @@ impl<B: LargeMember> RawEvent<B> {
                 was_forced: is_set(&self.stop_hook_active),
                 awaits: background(&value(&self.background_tasks)),
             },
-            "StopFailure" => HookEventKind::TurnFailed { cause: self.failure(now) },
+            "StopFailure" => {
+                let (error, message) = (value(&self.error), value(&self.last_assistant_message));
+                HookEventKind::TurnFailed {
+                    cause: claude_failure(
+                        error.as_str(),
+                        message.as_str().unwrap_or_default(),
+                        now,
+                    ),
+                }
+            }
             "Interrupt" => HookEventKind::Interrupted,
             "SessionEnd" => {
                 let reason = word(&value(&self.reason.as_deref()));
@@ -207,45 +206,31 @@ impl<B: LargeMember> RawEvent<B> {
             _ => return None,
         })
     }
+}
 
-    /// Why a turn failed. Here `error` is one of a few fixed words. A tool's is free text, and is not kept.
-    fn failure(&self, now: Time) -> TurnFailure {
-        match word(&value(&self.error)).as_deref().unwrap_or("unknown") {
-            "rate_limit" => {
-                let message = value(&self.last_assistant_message);
-                let resets_at = message.as_str().and_then(|text| reset_time::find(text, now));
-                TurnFailure::UsageLimit { resets_at }
-            }
-            "authentication_failed" => TurnFailure::LoginExpired,
-            word => TurnFailure::Other(word.to_owned()),
-        }
+/// Why a turn of Claude Code failed, from its one word for the `error` and the `message` that it showed at `now`.
+pub fn claude_failure(error: Option<&str>, message: &str, now: Time) -> TurnFailure {
+    match error {
+        Some("rate_limit") => TurnFailure::UsageLimit { resets_at: reset_time::find(message, now) },
+        Some("authentication_failed") => TurnFailure::LoginExpired,
+        word => TurnFailure::other(word),
     }
 }
 
-fn report(tool: Option<&str>, id: Option<&str>, content: CallContent) -> CallReport {
-    let tool = Tool::new(tool.and_then(name).unwrap_or("a tool".to_owned()));
-    CallReport { tool, id: id.and_then(name), content }
-}
-
-/// A call's time limit. A background call has none, since it returns at once.
-fn timeout(input: &Value) -> Option<Span> {
-    let millis = input["timeout"].as_f64().or(input["timeout_ms"].as_f64())?;
-    (millis > 0.0 && input["run_in_background"] != true)
-        .then(|| Span::from_seconds(millis / 1000.0))
-}
-
-/// Whether a call failed though its event reports success. A command that timed out arrives as a
-/// success, and Gemini gives an exit code only inside the text for its model.
-fn has_failed(response: &Value) -> bool {
-    let content = response["llmContent"].as_str().unwrap_or_default();
-    let is_shell = content.contains("\nProcess Group PGID: ");
-    let is_bad_exit = |line: &str| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0");
-    let is_cancellation = |line: &str| line.starts_with("Command was automatically cancelled");
+/// Whether a call failed though its event reports success, as a command that timed out does.
+pub fn has_failed(response: &Value) -> bool {
     ["interrupted", "isError", "is_error"].into_iter().any(|name| response[name] == true)
         || !response["timedOutAfterMs"].is_null()
         || (!response["llmContent"].is_null() && !response["error"].is_null())
-        || (is_shell && content.lines().any(is_bad_exit))
-        || content.lines().take(2).any(is_cancellation)
+        || response["llmContent"].as_str().is_some_and(has_gemini_failed)
+}
+
+/// Whether the text that Gemini gave its model tells of a failed command. Its exit code is nowhere else.
+pub fn has_gemini_failed(content: &str) -> bool {
+    let is_shell = content.contains("\nProcess Group PGID: ");
+    let is_bad_exit = |line: &str| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0");
+    let is_cancellation = |line: &str| line.starts_with("Command was automatically cancelled");
+    (is_shell && content.lines().any(is_bad_exit)) || content.lines().take(2).any(is_cancellation)
 }
 
 /// Whether Gemini's response to a call says that a person pressed Esc. A command's own output comes after a label,
@@ -259,17 +244,23 @@ fn was_cancelled_by_person(response: &Value) -> bool {
     })
 }
 
-/// The text that Gemini gave its model, without the process group id, which differs on every call.
+/// The JSON of `gemini_text` for a call's response.
 fn gemini_output(response: &str) -> Cow<'_, str> {
     let Value::String(content) = outline(member(response, "llmContent")) else {
         return response.into();
     };
+    let kept = gemini_text(&content);
+    drop(content);
+    Value::from(kept).to_string().into()
+}
+
+/// The text that Gemini gave its model, without the process group id, which differs on every call.
+pub fn gemini_text(content: &str) -> String {
     let mut kept = String::with_capacity(content.len() + 1);
     let lines = content.lines().filter(|line| !line.starts_with("Process Group PGID: "));
     kept.extend(lines.flat_map(|line| [line, "\n"]));
     kept.pop();
-    drop(content);
-    Value::from(kept).to_string().into()
+    kept
 }
 
 fn background(tasks: &Value) -> Option<Background> {
@@ -279,12 +270,6 @@ fn background(tasks: &Value) -> Option<Background> {
     running().next().map(|_| if has_command { Background::Commands } else { Background::Subagents })
 }
 
-fn name(text: &str) -> Option<String> {
-    let fits = text.len() <= LONGEST_NAME && !text.contains('\0');
-    (!text.trim().is_empty()).then(|| if fits { text.to_owned() } else { digest(text) })
-}
-
 fn word(value: &Value) -> Option<String> {
-    let is_word = |text: &&str| text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    name(value.as_str().filter(is_word)?)
+    storable_word(value.as_str()?)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use procfs_core::process::Stat;
 
 use crate::host::process;
 use crate::model::*;
@@ -15,23 +16,24 @@ const RUNTIMES: [&str; 3] = ["node", "nodejs", "bun"];
 /// The nearest ancestor with the agent's name. Any other process may end with the hook, and would
 /// then look like a dead agent.
 pub fn find(agent: Agent) -> Option<Process> {
-    let wanted = agent.program();
+    let stat = process::ancestors().take(MOST_ANCESTORS).find(|stat| is_agent(agent, stat))?;
+    Some(process::identify(stat.pid))
+}
+
+/// Whether a process is `agent`: by its name, or as the script that a JavaScript runtime runs.
+pub fn is_agent(agent: Agent, stat: &Stat) -> bool {
+    let (wanted, words) = (agent.program(), process::arguments(stat.pid));
     let is_named = |name: &str| name.split(['.', '-']).next() == Some(wanted);
     let is_installed = |path: &String| match path.split_once("node_modules/") {
         Some((_, package)) => package.split('/').any(is_named),
         None => path.ends_with(&format!("/{wanted}")),
     };
-    let is_agent = |pid: i32, name: &str| {
-        let words = process::arguments(pid);
-        let program = words.first().and_then(|word| Path::new(word).file_name()?.to_str());
-        let program = program.unwrap_or_default();
-        let script = words.iter().skip(1).find(|word| !word.starts_with('-'));
-        [name, program].contains(&wanted)
-            || name == format!("{wanted}.exe")
-            || (RUNTIMES.contains(&program) && script.is_some_and(is_installed))
-    };
-    let stat = process::ancestors().take(MOST_ANCESTORS).find(|it| is_agent(it.pid, &it.comm))?;
-    Some(process::identify(stat.pid))
+    let program = words.first().and_then(|word| Path::new(word).file_name()?.to_str());
+    let program = program.unwrap_or_default();
+    let script = words.iter().skip(1).find(|word| !word.starts_with('-'));
+    [stat.comm.as_str(), program].contains(&wanted)
+        || stat.comm == format!("{wanted}.exe")
+        || (RUNTIMES.contains(&program) && script.is_some_and(is_installed))
 }
 
 /// Sends SIGINT to `codex exec`, since no hook reply can end a Codex turn. The server behind

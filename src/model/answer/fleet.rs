@@ -55,6 +55,9 @@ pub struct QueueReport {
     pub oldest_waiting_s: Option<Span>,
     pub last_movement_age_s: Option<Span>,
     pub verdicts: BTreeMap<Verdict, usize>,
+    /// An imported source has no queue, and this only holds its counts.
+    #[serde(skip)]
+    pub is_imported: bool,
 }
 
 /// One worker in the answer of `status`: whether its heartbeats show it alive, and which runs it holds.
@@ -65,6 +68,9 @@ pub struct WorkerReport {
     pub heartbeat_age_s: Option<Span>,
     /// The runs whose leases it holds.
     pub holds: Vec<RunId>,
+    /// Whether it is a coding agent's session.
+    #[serde(skip)]
+    pub is_session: bool,
 }
 
 /// One watchdog in the answer of `status`: when it last checked a source, which shows whether it still runs.

@@ -22,8 +22,8 @@ pub struct TimelineEntry {
     pub what: EntryBody,
 }
 
-/// What an entry in the timeline of `history` says: a progress event's kind and detail, an audit row, or a change
-/// of state.
+/// What an entry in the timeline of `history` says: a progress event's kind and detail, an audit row, a change
+/// of state, or a part of a session's transcript.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EntryBody {
@@ -39,6 +39,55 @@ pub enum EntryBody {
     },
     Audit(Box<AuditRow>),
     State(Box<StateEvent>),
+    Transcript(Box<TranscriptEntry>),
+}
+
+/// A prompt, call, error or wait of a coding agent's session, as `history` reads it from the session's transcript.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TranscriptEntry {
+    pub kind: TranscriptEntryKind,
+    /// Null for the main agent.
+    pub subagent: Option<String>,
+    /// The start of the prompt, the answer or the error.
+    pub text: Option<String>,
+    pub call: Option<RecordedCall>,
+    /// How long the call or the wait took.
+    pub took_s: Option<Span>,
+    /// Equal for two calls if one repeats the other.
+    #[serde(skip)]
+    pub fingerprint: Option<String>,
+}
+
+impl TranscriptEntry {
+    pub fn new(kind: TranscriptEntryKind) -> Self {
+        Self { kind, subagent: None, text: None, call: None, took_s: None, fingerprint: None }
+    }
+}
+
+/// What happened in a coding agent's session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, Serialize, JsonSchema)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum TranscriptEntryKind {
+    Prompt,
+    /// A turn began that no person asked for: a hook forced it, background work ended, or a limit reset.
+    Continued,
+    /// A call began, and its transcript has no end for it.
+    Began,
+    /// A call ended well.
+    Call,
+    /// A call failed, or was refused.
+    Failed,
+    Answer,
+    /// The turn failed.
+    Error,
+    /// A request to the model failed, and was to be sent again.
+    Retry,
+    Interrupted,
+    /// The agent shortened its own history.
+    Compacted,
+    /// The session had stood still since its last turn, until now.
+    Wait,
 }
 
 /// A change of state that a mapped source's own engine made, as `history` shows it.
@@ -166,7 +215,7 @@ impl TimelineEntry {
     pub fn act(&self) -> Option<&AuditRow> {
         match &self.what {
             EntryBody::Audit(act) => Some(act),
-            EntryBody::Progress { .. } | EntryBody::State(_) => None,
+            EntryBody::Progress { .. } | EntryBody::State(_) | EntryBody::Transcript(_) => None,
         }
     }
 
@@ -184,6 +233,7 @@ impl TimelineEntry {
             EntryBody::Progress { kind, .. } => kind,
             EntryBody::Audit(act) => &act.action,
             EntryBody::State(change) => change.kind.into(),
+            EntryBody::Transcript(told) => told.kind.into(),
         }
     }
 
@@ -200,7 +250,7 @@ impl TimelineEntry {
             SortBy::Time => self.at.unwrap_or(Time::MAX).as_millis(),
         };
         let id = match &self.what {
-            EntryBody::Progress { .. } => i64::MIN,
+            EntryBody::Progress { .. } | EntryBody::Transcript(_) => i64::MIN,
             EntryBody::Audit(act) => act.id,
             EntryBody::State(change) => change.last_audit_id.unwrap_or(i64::MIN + 1),
         };

@@ -8,7 +8,7 @@ use crate::model::{
     Agent, Blocker, CommandLine, Detail, EffectKey, EffectStatus, EngineRequest, FamilyLine, Fence,
     FindingCode, FoundBy, Incarnation, JobType, Label, LateResult, Liveness, Process, Queue,
     ReadStatus, ReconcileAttempt, RunId, Seq, SourceName, Span, State, Stored, Time, Token, Tool,
-    Try, Verdict, WaitsOn, WorkerId,
+    Try, TurnFailure, Verdict, WaitsOn, WorkerId,
 };
 
 /// The status of one run: its verdict, the evidence for it, and the commands to run next.
@@ -111,6 +111,15 @@ pub struct WorkReport {
     pub last_call: Option<RecordedCall>,
     /// What the run asks, or waits for.
     pub question: Option<Detail>,
+    /// For a coding agent's session: the error with which its model's service answered, in the agent's words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_error: Option<String>,
+    /// For a session that repeats several calls: those before `last_call`, newest first.
+    #[serde(skip)]
+    pub earlier_calls: Vec<RecordedCall>,
+    /// Whether the calls were read from a session's transcript.
+    #[serde(skip)]
+    pub is_from_transcript: bool,
     /// The call that the run's boundary records.
     #[serde(skip)]
     pub boundary_call: Option<RecordedCall>,
@@ -151,8 +160,36 @@ pub struct SessionReport {
     pub process: Option<Process>,
     /// The tool calls that are running, or that were cut off when the session ended. Oldest first.
     pub calls: Vec<CallInFlight>,
-    /// The input and output tokens that the session has spent, cached ones included. Null if none were counted.
+    /// The input and output tokens that the session has spent, cached ones included. Null if none were counted,
+    /// or if a list of sessions read only the end of its transcript.
     pub tokens: Option<u64>,
+    /// What the session needs from a person, if anything.
+    pub waits_for: Option<PersonWait>,
+    pub waiting_since: Option<Time>,
+    /// The terminal of its process, such as `pts/3`, and its tmux pane. Only `status RUN` looks them up.
+    pub terminal: Option<String>,
+    pub tmux_pane: Option<String>,
+    /// In `status RUN`: the command that goes to its tmux pane, or that resumes it if no process is known to run it.
+    pub command: Option<CommandLine>,
+    /// False if the call that asked for permission may have been given it since.
+    #[serde(skip)]
+    pub is_question_certain: bool,
+    /// Why its last turn failed, unless another has begun.
+    #[serde(skip)]
+    pub failure: Option<TurnFailure>,
+    /// An imported session has no lease or fence that a person could use.
+    #[serde(skip)]
+    pub is_imported: bool,
+}
+
+/// What a coding agent's session needs from a person before it can go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PersonWait {
+    /// Permission for a call, or the answer to a question.
+    Answer,
+    /// Its next prompt. It is idle.
+    Prompt,
 }
 
 /// In a run's status: a tool call that its coding agent began and has not finished.

@@ -29,18 +29,11 @@ pub fn write_limited(store: &Store, resets_at: Time) -> Result<()> {
             let mut run = writer.lock_for_enqueue(&RunId::new(id))?;
             let (queue, actor) = (Some(Queue::new("agents")), Actor::new("demo"));
             run.send(&Command::Enqueue(NewRun { queue, actor, ..NewRun::default() }))?;
-            run.send(&hook::claim(WorkerId::new(format!("{}:{id}", Agent::ClaudeCode))))?;
+            run.send(&hook::claim(hook::worker(Agent::ClaudeCode, id)))?;
             for kind in turn(resets_at) {
                 let event = HookEvent {
-                    agent: Agent::ClaudeCode,
-                    session: id.to_owned(),
-                    subagent: None,
                     folder: Some(Label::new(folder)),
-                    transcript: None,
-                    process: None,
-                    kind,
-                    missed: MissedEvents::default(),
-                    tokens: None,
+                    ..HookEvent::bare(Agent::ClaudeCode, id.to_owned(), kind)
                 };
                 let token = run.facts().token();
                 let acts = hook::acts(&event, run.facts(), RunMode::Own, run.now(), &run.policy());

@@ -4,7 +4,7 @@
 //! a cursor. Each poll instead compares the end of every run's logs with the previous poll's, and
 //! reads the difference in the same transaction. No transaction stays open between polls.
 //!
-//! An engine's changes of state have no position. Each poll reads the recent ones, and skips those that it has seen.
+//! An engine's changes of state have no position, nor has what a transcript tells. Each poll reads the recent ones, and skips those that it has seen.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -31,7 +31,18 @@ impl SeenChanges {
     /// Notes a change. Returns false if it has been seen, or counts as seen.
     fn insert(&mut self, entry: &TimelineEntry) -> bool {
         let at = entry.at.filter(|at| *at >= self.since);
-        at.is_some_and(|at| self.seen.insert((entry.run_id.clone(), at, entry.name().to_owned())))
+        // Several calls may end at one moment.
+        let call = match &entry.what {
+            EntryBody::Transcript(told) => told.fingerprint.as_ref(),
+            _ => None,
+        };
+        at.is_some_and(|at| {
+            self.seen.insert((
+                entry.run_id.clone(),
+                at,
+                entry.name().to_owned() + &prefixed(" ", call),
+            ))
+        })
     }
 
     fn forget_before(&mut self, since: Time) {
@@ -84,7 +95,7 @@ impl<'a> Follower<'a> {
                     };
                     let since = timeline.window.since.min(Some(since));
                     timeline.feed_changes(tx, &source, since, note, sink)?;
-                    Ok((tx.positions(run)?, changes))
+                    Ok((positions(tx, run)?, changes))
                 })?;
                 Ok((store, read))
             });
@@ -179,7 +190,7 @@ impl FollowedSource {
         kept.read(|_| Ok(()))?;
         let (mut entries, mut changes) = (Vec::new(), self.changes.clone());
         self.cursors = fresh.as_ref().unwrap_or(kept).read(|tx| {
-            let mut positions = tx.positions(timeline.query.run.as_ref())?;
+            let mut positions = positions(tx, timeline.query.run.as_ref())?;
             for (id, position) in &mut positions {
                 let seen = self.cursors.get(id).copied().unwrap_or_default();
                 if position.seq < seen.seq || position.audit < seen.audit {
@@ -209,6 +220,11 @@ impl FollowedSource {
         self.changes = changes;
         Ok(entries)
     }
+}
+
+/// Where the logs of one run or of all end. An importer numbers its events anew for each read, so it has no positions.
+fn positions(tx: &Tx, run: Option<&RunId>) -> Result<HashMap<RunId, HistoryCursor>> {
+    if tx.capabilities().is_imported() { Ok(HashMap::new()) } else { tx.positions(run) }
 }
 
 /// Fails if a run whose log got shorter is not finished. Only finished runs are pruned, so an older

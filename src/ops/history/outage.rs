@@ -1,7 +1,10 @@
 //! The fleet's outage report, built from a window of events, the watchdog's incidents, and the
 //! present state of the runs.
 
+use std::sync::Arc;
+
 use super::{HistoryQuery, Timeline};
+use crate::decide::fleet::{account, sessions};
 use crate::decide::history::outage::OutageBuilder;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
@@ -16,6 +19,10 @@ const MOST_FAILED: usize = 10_000;
 pub fn report(sources: &Sources, query: &HistoryQuery) -> Result<OutageAnswer> {
     let (mut timeline, mut inquiry, policy) =
         (Timeline::open(sources, query)?, OutageBuilder::default(), Policy::default());
+    let scope = ImportScope { is_whole: true, ..query.import_scope() };
+    let (sources, whole) = (&sources.importing(query.import_scope()), Arc::new(scope));
+    timeline.found.iter_mut().for_each(|source| source.scope = Arc::clone(&whole));
+    timeline.tells_imports = false;
     timeline.read(&mut |entry| {
         inquiry.add_entry(&entry, &policy);
         Ok(())
@@ -31,13 +38,14 @@ pub fn report(sources: &Sources, query: &HistoryQuery) -> Result<OutageAnswer> {
             if store.capabilities().has_audit_log { read_incidents()? } else { Vec::new() };
         Ok((view::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
     });
-    let (views, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
+    let (mut views, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
+    sessions::keep_one_run_each(&mut views);
     if filter.is_empty() {
         for changes in changes {
             inquiry.add_policy_changes(changes, window);
         }
     }
-    crate::decide::fleet::account::for_fleet(&mut read_status, &views);
+    account::for_fleet(&mut read_status, &views);
     for problem in read_status.problems() {
         super::miss_once(&mut summary.read_status, problem.clone());
     }

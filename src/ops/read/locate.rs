@@ -1,8 +1,10 @@
 //! Finds the one database that holds a run.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::sources::Sources;
+use crate::host::home::expand_home;
 use crate::model::*;
 use crate::store::Store;
 
@@ -84,16 +86,24 @@ pub fn exists(store: &Store, id: &RunId) -> Result<bool> {
 /// The shortest prefix of an id that is accepted. A shorter one is more likely a typing mistake.
 const SHORTEST_PREFIX: usize = 4;
 
-/// Expands `typed` to the live or recent run whose id begins with it. An exact id, or no match, is returned as it is.
-pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
-    if typed.as_str().len() < SHORTEST_PREFIX {
-        return Ok(typed.clone());
+/// Expands `typed` to the live or recent run whose id begins with it, or else to the session that works in that folder.
+/// An exact id, or no match, is returned as it is.
+pub fn expand(sources: &Sources, typed: &RunId) -> Result<RunId> {
+    match by_prefix(sources, typed)? {
+        Some(id) => Ok(id),
+        None => Ok(by_folder(sources, typed)?.unwrap_or_else(|| typed.clone())),
     }
-    let wanted = typed.clone();
-    let (read_status, lists) = sources.gather(move |store| {
-        store.read(
-            |tx| if tx.has_run(&wanted)? { Ok(vec![wanted.clone()]) } else { tx.known_ids(true) },
-        )
+}
+
+fn by_prefix(sources: &Sources, typed: &RunId) -> Result<Option<RunId>> {
+    let (wanted, is_long) = (typed.clone(), typed.as_str().len() >= SHORTEST_PREFIX);
+    let scope = ImportScope { run: Some(typed.clone()), ..ImportScope::default() };
+    let (read_status, lists) = sources.importing(scope).gather(move |store| {
+        store.read(|tx| match tx.has_run(&wanted)? {
+            true => Ok(vec![wanted.clone()]),
+            false if is_long => tx.known_ids(true),
+            false => Ok(Vec::new()),
+        })
     });
     // 1234 is not short for 12345.
     let fits = |id: &RunId| {
@@ -101,14 +111,59 @@ pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
             || (id.as_str().starts_with(typed.as_str()) && id.as_str().parse::<u64>().is_err())
     };
     let found: BTreeSet<_> = lists.into_iter().flatten().filter(fits).collect();
-    match Vec::from_iter(&found).as_slice() {
-        _ if found.contains(typed) || !read_status.is_complete() => Ok(typed.clone()),
-        [] => Ok(typed.clone()),
-        [only] => Ok(RunId::clone(only)),
+    // A session that was resumed goes on as SESSION.2, and the first part points to that.
+    let is_later_part = |id: &&RunId| {
+        id.as_str()
+            .rsplit_once('.')
+            .is_some_and(|(first, part)| part.parse::<u32>().is_ok() && found.contains(first))
+    };
+    match Vec::from_iter(found.iter().filter(|id| !is_later_part(id))).as_slice() {
+        _ if found.contains(typed) || !read_status.is_complete() => Ok(Some(typed.clone())),
+        [] => Ok(None),
+        [only] => Ok(Some(RunId::clone(only))),
         [first, second, ..] => {
             let runs = counted(found.len(), "run");
             let message = format!("{runs} begin with {typed}, such as {first} and {second}");
             Err(Error::new(Code::AmbiguousRun, message).hint("type more of the id"))
         }
     }
+}
+
+/// The open session whose folder is the path `typed`, or ends with it.
+fn by_folder(sources: &Sources, typed: &RunId) -> Result<Option<RunId>> {
+    let typed_path = expand_home(Path::new(typed.as_str()));
+    let (_, lists) = sources.gather(|store| {
+        let runs = store.read(|tx| tx.live_rows())?.into_iter().map(|run| run.facts);
+        Ok(Vec::from_iter(
+            runs.filter_map(|facts| Some((facts.record.session.as_deref()?.clone(), facts.row.id))),
+        ))
+    });
+    let (mut sessions, real_path) = (lists.concat(), typed_path.canonicalize().ok());
+    let folder =
+        |session: &Session| session.folder.as_ref().map(|folder| PathBuf::from(folder.as_str()));
+    let is_there = |session: &Session| real_path.is_some() && folder(session) == real_path;
+    let is_any_there = sessions.iter().any(|(session, _)| is_there(session));
+    sessions.retain(|(it, _)| {
+        if is_any_there {
+            is_there(it)
+        } else {
+            folder(it).is_some_and(|folder| folder.ends_with(&typed_path))
+        }
+    });
+    // A hooked session that was also imported is one session.
+    sessions.sort_by_key(|(session, _)| (session.id.clone(), session.imported.is_some()));
+    sessions.dedup_by(|later, first| later.0.id == first.0.id);
+    if sessions.len() > 1 {
+        let names: Vec<_> = sessions
+            .iter()
+            .map(|(session, id)| format!("{id} ({})", session.agent.title()))
+            .collect();
+        let message = format!(
+            "{} work in {typed}: {}",
+            counted(names.len(), "session"),
+            first_few(&names, 4)
+        );
+        return Err(Error::new(Code::AmbiguousRun, message).hint("give the start of one's id"));
+    }
+    Ok(sessions.pop().map(|(_, id)| id))
 }

@@ -1,8 +1,12 @@
-//! Loads what agents add to a run: the status of the session that works on it, and the tokens that it has spent.
+//! Loads what agents add to a run: the status of the session that works on it, what only a transcript shows,
+//! and the tokens that it has spent.
 
 use super::facts::{LoadPurpose, Loader};
+use super::transcript::{SessionFiles, TranscriptQuery};
 use crate::decide::run::tokens::TokenSum;
 use crate::decide::run::{session, session_status};
+use crate::decide::session::import;
+use crate::decide::session::look_back::Extent;
 use crate::model::*;
 use crate::store::LoadedRun;
 
@@ -30,6 +34,29 @@ impl Loader<'_> {
             facts.session_status = status.map(Box::new);
         }
         Ok(())
+    }
+
+    /// Adds what a hooked session's transcript shows, and its agent sent no event for.
+    pub(super) fn add_unreported_failure(&self, facts: &mut Facts) {
+        let is_now = !self.is_past && !self.tx.capabilities().is_snapshot();
+        let Some(known) = facts.leased_session().filter(|it| is_now && import::may_have_failed(it))
+        else {
+            return;
+        };
+        let Some(files) = SessionFiles::of(known) else { return };
+        let policy = &self.policies.of(&facts.row);
+        let query = TranscriptQuery {
+            extent: Extent::LastCall,
+            now: self.now,
+            is_past: false,
+            counts_all_tokens: false,
+            policy,
+        };
+        if let Some(session) =
+            import::with_unreported_failure(known, &files.read(query).events, policy)
+        {
+            facts.record.to_mut().session = Some(Box::new(session));
+        }
     }
 
     pub fn add_tokens(&self, run: &mut LoadedRun) -> Result<()> {

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use crate::host::sources::SourceList;
 use crate::host::{clock, threads};
 use crate::model::*;
-use crate::store::{Intent, Store};
+use crate::ops::import;
+use crate::store::Store;
 
 pub const DEFAULT_TIMEOUT: Span = Span::seconds(20);
 
@@ -36,7 +37,7 @@ impl Sources {
         read: impl Fn(&Store) -> Result<T> + Send + Sync + 'static,
     ) -> (ReadStatus, Vec<T>) {
         let clock = self.clock.clone();
-        let results = self.each(move |source| read(&Store::open(source, Intent::Read, &clock)?));
+        let results = self.each(move |source| read(&import::open_to_read(source, &clock)?));
         let mut read_status = self.read_status();
         let mut answers = Vec::new();
         for (source, result) in self.list.found.iter().zip(results) {
@@ -46,6 +47,14 @@ impl Sources {
             }
         }
         (read_status, answers)
+    }
+
+    /// The same sources, of which those that are imported will load the runs of `scope`.
+    #[must_use]
+    pub fn importing(&self, scope: ImportScope) -> Self {
+        let (mut sources, scope) = (self.clone(), Arc::new(scope));
+        sources.list.found.iter_mut().for_each(|source| source.scope = Arc::clone(&scope));
+        sources
     }
 
     /// A status that so far holds only the problems of listing the sources.

@@ -18,6 +18,19 @@ pub struct ReadOptions {
     pub finished: Option<FinishedFilter>,
 }
 
+impl ReadOptions {
+    /// What an importer must load for a read of the run `id`, or of the fleet.
+    pub fn import_scope(&self, id: Option<&RunId>) -> ImportScope {
+        ImportScope {
+            run: id.cloned(),
+            since: self.finished.as_ref().and_then(|filter| filter.since.clone()),
+            at: self.at.clone(),
+            overrides: self.overrides.clone(),
+            is_whole: false,
+        }
+    }
+}
+
 pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let (mut view, mut endings) = judged(store, tx, options, |loader| loader.live())?;
@@ -39,6 +52,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         view.fault = view.fault.take().or(tx.ledger_fault());
         if let Some(filter) = &options.finished {
             finished::add_listed(tx, &mut view, filter)?;
+            view.notes.extend(filter.since.is_none().then(|| only_recent_note(&view)).flatten());
         }
         add_for_findings(tx, &mut view, &mut endings)?;
         blind_spots::note_unread_queues(&mut view, &tx.unread_queues()?);
@@ -99,7 +113,8 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceVie
             return Err(Error::new(Code::Incomplete, message).hint(hint));
         }
         let view = with_blind_spots(tx, SourceView { fault: None, ..view })?;
-        let Some(fault) = view.fault else { return Ok(view) };
+        let unread = tx.import_problems().first().cloned();
+        let Some(fault) = view.fault.clone().or(unread) else { return Ok(view) };
         let message = format!("run {id} was not found, but {}", fault.message);
         Err(Error { code: Code::Incomplete, message, ..fault })
     })
@@ -113,8 +128,18 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         let view = SourceView::new(source, store.capabilities(), now, policies, Vec::new());
         tx.touch_history()?;
         let is_past = options.at.is_some();
-        with_blind_spots(tx, SourceView { is_past, notes: Vec::new(), ..view })
+        let notes =
+            Vec::from_iter(only_recent_note(&view).filter(|_| view.source.scope.since.is_none()));
+        with_blind_spots(tx, SourceView { is_past, notes, ..view })
     })
+}
+
+/// For an imported source, a note that its older finished runs were not loaded.
+fn only_recent_note(view: &SourceView) -> Option<String> {
+    let age = view.policies.base().wait_after.exact();
+    view.capabilities
+        .is_imported()
+        .then(|| format!("sessions that ended over {age} ago are listed only with --since"))
 }
 
 /// Why runs that were live at the past moment `at` may be missing from a view of it.
@@ -174,10 +199,11 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
     Ok(at.min(now))
 }
 
-/// Notes a standby's lag, row security and an unfinished mapping. Call it last, since it checks the tables that
-/// have been read.
+/// Notes a standby's lag, row security, an unfinished mapping and what an importer could not read. Call it last, since
+/// it checks the tables that have been read.
 fn with_blind_spots(tx: &Tx, mut view: SourceView) -> Result<SourceView> {
     blind_spots::note(&mut view, tx.standby(), &tx.filtered_tables()?);
     blind_spots::note_unresolved(&mut view, tx.unresolved());
+    view.problems.extend_from_slice(tx.import_problems());
     Ok(view)
 }

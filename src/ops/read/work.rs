@@ -1,8 +1,11 @@
 //! Reads what a run was doing. No verdict depends on it, so it has a transaction of its own, and a failure to read it
 //! leaves the rest of the answer standing.
 
+use super::transcript::{SessionFiles, TranscriptQuery};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
-use crate::decide::run::work;
+use crate::decide::run::{session_work, work};
+use crate::decide::session::look_back::Extent;
+use crate::host::terminal;
 use crate::model::*;
 use crate::store::{Store, Tx};
 
@@ -11,7 +14,40 @@ pub fn read(store: &Store, view: &SourceView, run: &JudgedRun) -> Result<WorkRep
     let stored = store.read(|tx| {
         Ok(StoredWork { last_call: last_call(tx, facts, &policy)?, ..tx.work(&facts.row.id)? })
     })?;
-    Ok(work::report(facts, stored, &policy))
+    let mut report = work::report(facts, stored, &policy);
+    add_transcript(&mut report, view, facts, Extent::LastPrompt);
+    Ok(report)
+}
+
+/// The last calls of a run that is a session, for a list of many. `None` if its transcript is not on this host.
+pub fn in_brief(view: &SourceView, run: &JudgedRun) -> Option<Box<WorkReport>> {
+    run.facts.record.session.as_ref()?;
+    let mut report = WorkReport::default();
+    add_transcript(&mut report, view, &run.facts, Extent::LastCall);
+    report.is_from_transcript.then(|| Box::new(report))
+}
+
+fn add_transcript(report: &mut WorkReport, view: &SourceView, facts: &Facts, extent: Extent) {
+    let Some(session) = facts.record.session.as_deref() else { return };
+    let Some(files) = SessionFiles::of(session) else { return };
+    // The conversation may have gone on in another run.
+    let ended_at = facts.ended_at().filter(|_| session.imported.is_none());
+    let (is_past, now) = (view.is_past || ended_at.is_some(), ended_at.unwrap_or(view.now));
+    let policy = &view.policies.of(&facts.row);
+    let events = files
+        .read(TranscriptQuery { extent, now, is_past, counts_all_tokens: false, policy })
+        .events;
+    if !events.is_empty() {
+        session_work::add(report, facts, session, &events);
+    }
+}
+
+/// Adds to a session's report where it runs, and the command that brings a person to it.
+pub fn add_way_to_reach(session: &mut SessionReport) {
+    let tmux = session.process.as_ref().and_then(terminal::tmux_pane);
+    session.terminal = session.process.as_ref().and_then(terminal::of);
+    session.command = session_work::command_to_reach(session, tmux.as_ref());
+    session.tmux_pane = tmux.map(|tmux| tmux.pane);
 }
 
 /// The warning for a person, if [`read`] fails.

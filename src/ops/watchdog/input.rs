@@ -7,9 +7,9 @@ use tempfile::TempDir;
 
 use super::pass::{Pass, WatchdogOptions};
 use super::state_db;
-use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::SourceView;
+use crate::decide::fleet::{account, sessions};
 use crate::decide::watchdog::stale_processes::leased_processes;
 use crate::host::threads::side_by_side;
 use crate::model::*;
@@ -39,7 +39,8 @@ impl PassInput {
             let home = store.capabilities().can_write().then(read);
             Ok((home, view::whole(store, &ReadOptions::default())?))
         });
-        let (own, views): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let (own, mut views): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        sessions::keep_one_run_each(&mut views);
         account::for_fleet(&mut read_status, &views);
         let doubling = state_db::among_sources(sources).map(|source| &source.name);
         let mut homes = Vec::new();

@@ -18,6 +18,7 @@ pub fn address(source: &Source) -> Result<OsString> {
     match &source.location {
         Location::File(path) => std::path::absolute(path).map(Into::into).map_err(cannot_prepare),
         Location::Postgres(url) | Location::D1(url) => Ok(url.secret().into()),
+        agents @ Location::Agents(_) => Ok(agents.to_string().into()),
     }
 }
 

@@ -12,8 +12,8 @@ use crate::decide::session::hook::{self, FormerLease, HookDecision, RunMode};
 use crate::decide::session::nudge;
 use crate::decide::session::refusal::{Hold, RefusalContext};
 use crate::host::agent::missed::MissedFile;
-use crate::host::agent::tokens;
 use crate::host::deadline;
+use crate::host::transcripts::tokens;
 use crate::model::*;
 use crate::ops::write::{self, LockedRun, WriteStop};
 use crate::store::{Intent, Store, Tx};
@@ -149,7 +149,7 @@ struct Hook<'a> {
 
 impl Hook<'_> {
     fn worker(&self) -> WorkerId {
-        WorkerId::new(format!("{}:{}", self.event.agent, self.event.session))
+        hook::worker(self.event.agent, &self.event.session)
     }
 
     /// The session's run, provided that it exists and has not ended. Trying it first saves most events a read.

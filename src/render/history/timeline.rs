@@ -94,6 +94,7 @@ fn tone(entry: &TimelineEntry) -> Tone {
     let act = match &entry.what {
         EntryBody::Progress { .. } => return Tone::Plain,
         EntryBody::Audit(act) => act,
+        EntryBody::Transcript(told) => return transcript_tone(told.kind),
         EntryBody::State(change) => {
             let is_notable = matches!(change.kind, ChangeKind::Failed | ChangeKind::NotRecorded);
             return if is_notable { Tone::Warning } else { Tone::Quiet };
@@ -103,5 +104,16 @@ fn tone(entry: &TimelineEntry) -> Tone {
         Some(Action::Refused | Action::LateResult | Action::MarkStalled) => Tone::Warning,
         _ if act.is_decision() => Tone::Strong,
         _ => Tone::Quiet,
+    }
+}
+
+fn transcript_tone(kind: TranscriptEntryKind) -> Tone {
+    use TranscriptEntryKind::*;
+    match kind {
+        Prompt => Tone::Strong,
+        Call | Began | Answer => Tone::Plain,
+        Failed | Retry | Interrupted => Tone::Warning,
+        Error => Tone::Bad,
+        Continued | Compacted | Wait => Tone::Quiet,
     }
 }

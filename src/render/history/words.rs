@@ -3,11 +3,15 @@
 use serde_json::Value;
 
 use crate::model::*;
-use crate::render::{run, value};
+use crate::render::{run, session, value};
 
 const REASON_CHARACTERS: usize = 1000;
 /// How much is shown of a step's name, its input, its output and its error.
 const PART_CHARACTERS: usize = 120;
+/// How much is shown of a session's prompt, answer or error.
+const TEXT_CHARACTERS: usize = 240;
+/// A session's call that takes this long is shown with its duration.
+const NOTABLE_CALL: Span = Span::seconds(30);
 
 pub fn window(window: Window) -> Option<String> {
     match (window.since.map(Time::to_second), window.until.map(Time::to_second)) {
@@ -56,6 +60,7 @@ pub fn details(entry: &TimelineEntry) -> String {
             return detail.map(run::detail).unwrap_or_default();
         }
         EntryBody::State(event) => return state_event(event),
+        EntryBody::Transcript(told) => return transcript_entry(told),
         EntryBody::Audit(act) => act,
     };
     let actor = act.actor.as_ref().map(|actor| format!("by {actor}"));
@@ -63,6 +68,24 @@ pub fn details(entry: &TimelineEntry) -> String {
     let parts: Vec<_> =
         who.into_iter().chain(change(&act.before, &act.after)).chain(subject(act)).collect();
     with_reason(&parts, act.reason.as_ref().map(Note::as_str))
+}
+
+fn transcript_entry(told: &TranscriptEntry) -> String {
+    let text = told
+        .text
+        .as_ref()
+        .map(|text| excerpt(&Vec::from_iter(text.split_whitespace()).join(" "), TEXT_CHARACTERS));
+    let call = told
+        .call
+        .as_ref()
+        .map(|call| session::call(call, PART_CHARACTERS).replacen(" -> failed: ", " -> ", 1));
+    let took = match (told.kind, told.took_s) {
+        (TranscriptEntryKind::Wait, Some(wait)) => Some(format!("of {wait} ends")),
+        (TranscriptEntryKind::Began, _) => Some("(no result)".to_owned()),
+        (_, took) => took.filter(|took| *took >= NOTABLE_CALL).map(|took| format!("(took {took})")),
+    };
+    let subagent = told.subagent.as_ref().map(|_| "[subagent]".to_owned());
+    Vec::from_iter([subagent, text, call, took].into_iter().flatten()).join(" ")
 }
 
 fn with_reason(parts: &[String], reason: Option<&str>) -> String {

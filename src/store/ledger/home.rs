@@ -49,7 +49,7 @@ impl LedgerHome {
                 let source = format!("{name}{IN_SCHEMA}{schemas}");
                 Some(Self::InSource { source, version: Cell::default() })
             }
-            Location::D1(_) => None,
+            Location::D1(_) | Location::Agents(_) => None,
         })
     }
 
@@ -153,7 +153,7 @@ pub fn identity(source: &Source, driver: &dyn Driver, mapping: &Mapping) -> Resu
             let place = driver.first(sql, &[], |[place]| Some(place.string()));
             place.map_err(|error| error.hint(hint))?.unwrap_or_default()
         }
-        server @ Location::D1(_) => server.to_string(),
+        other @ (Location::D1(_) | Location::Agents(_)) => other.to_string(),
     };
     // Two mappings of one database may give one id to different runs.
     let kind = mapping.preset.as_ref().or(source.entry.as_ref()).map_or("runs", String::as_str);

@@ -1,63 +1,13 @@
 //! Prompts and redrawn screens, on a real pseudo-terminal.
 
-use std::fs::File;
-use std::io::{Read, Write};
-use std::sync::{Arc, Mutex};
+use std::io::Write;
 
-use nix::pty::{Winsize, openpty};
 use serde_json::json;
 
 use super::bulk::host_died;
 use super::probes::interrupted;
-use crate::support::{MINUTE, Running, World, assert_has, wait_until};
-
-/// A runwatch process on a pseudo-terminal, which the test reads from and types into.
-struct Terminal {
-    process: Running,
-    keyboard: File,
-    /// What was printed since the last thing that was waited for.
-    unread: Arc<Mutex<Vec<u8>>>,
-}
-
-impl Terminal {
-    fn run(world: &World, line: &str) -> Self {
-        let size = Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
-        let pty = openpty(&size, None).unwrap();
-        let end = || pty.slave.try_clone().unwrap();
-        let mut command = world.command(line);
-        command.env("NO_COLOR", "1").stdin(end()).stdout(end()).stderr(end());
-        let (keyboard, unread) = (File::from(pty.master), Arc::new(Mutex::new(Vec::new())));
-        let (mut screen, seen) = (keyboard.try_clone().unwrap(), Arc::clone(&unread));
-        std::thread::spawn(move || {
-            let mut buffer = [0; 4096];
-            while let Ok(count @ 1..) = screen.read(&mut buffer) {
-                seen.lock().unwrap().extend(&buffer[..count]);
-            }
-        });
-        Self { process: Running(command.spawn().unwrap()), keyboard, unread }
-    }
-
-    /// Waits for `text`, and returns all that was printed up to it.
-    #[track_caller]
-    fn shows(&self, text: &str) -> String {
-        let end = || {
-            let unread = self.unread.lock().unwrap();
-            unread
-                .windows(text.len())
-                .position(|part| part == text.as_bytes())
-                .map(|at| at + text.len())
-        };
-        wait_until(&format!("the terminal shows {text:?}"), || end().is_some());
-        let end = end().unwrap();
-        String::from_utf8(self.unread.lock().unwrap().drain(..end).collect()).unwrap()
-    }
-
-    #[track_caller]
-    fn answer(&mut self, question: &str, reply: &str) {
-        self.shows(question);
-        writeln!(self.keyboard, "{reply}").unwrap();
-    }
-}
+use crate::support::terminal::Terminal;
+use crate::support::{MINUTE, World, assert_has};
 
 #[test]
 fn a_bulk_write_asks_once_and_spares_a_run_that_moved_meanwhile() {

@@ -49,6 +49,7 @@ impl World {
                 None,
                 Listing::NotDone,
                 &RunFilter::default(),
+                false,
             )
         };
         let (board, has_failed) = faults::with_plan(plan, read);

@@ -57,6 +57,7 @@ impl<'a> RunSource<'a> {
     /// Whether a write can reach the run, if need be after `init`.
     pub(super) fn takes_writes(&self, facts: &Facts) -> bool {
         !self.capabilities.is_snapshot()
+            && !self.capabilities.is_imported()
             && (facts.engine.is_some() || !self.capabilities.is_run_by_engine)
     }
 

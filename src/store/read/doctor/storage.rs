@@ -17,7 +17,7 @@ impl Store {
         match &self.source.location {
             Location::File(path) => self.file_facts(path).map(Storage::File),
             Location::Postgres(_) => self.server_facts().map(Storage::Server),
-            Location::D1(_) => Ok(Storage::Hosted),
+            Location::D1(_) | Location::Agents(_) => Ok(Storage::Hosted),
         }
     }
 

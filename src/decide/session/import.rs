@@ -1,0 +1,213 @@
+//! What a session's process adds to its transcript: whether it has ended, and what it waits for.
+
+use super::look_back::Extent;
+use super::turns;
+use crate::decide::run::session;
+use crate::model::*;
+
+/// Tools that read or write one file. While such a call lasts, it waits for permission.
+const QUICK_TOOLS: [&str; 11] = [
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "Read",
+    "Write",
+    "apply_patch",
+    "view_image",
+    "list_directory",
+    "read_file",
+    "replace",
+    "write_file",
+];
+const QUICK: Span = Span::seconds(30);
+/// Codex's tool for commands returns after at most five minutes, and leaves the command in the background.
+const YIELDING_TOOL: (&str, Span) = ("exec_command", Span::minutes(6));
+
+/// A session that no process runs is read only if it was written after this time. Until then it may be `dead`.
+pub fn horizon(now: Time, policy: &Policy) -> Time {
+    now - policy.wait_after
+}
+
+/// How much of each transcript a command needs. A budget of steps or tokens is about all of it.
+pub fn extent(scope: &ImportScope, policies: &Policies) -> Extent {
+    let has_budget = policies.largest(|policy| policy.max_steps.is_some());
+    if scope.is_whole || has_budget { Extent::Whole } else { Extent::Verdict }
+}
+
+/// Whether the tokens before the part that is read must be counted too.
+pub fn needs_all_tokens(scope: &ImportScope, policies: &Policies) -> bool {
+    scope.run.is_some() || policies.largest(|policy| policy.max_tokens.is_some())
+}
+
+/// What can be said of a session's process at the past moment `at`. It was running if it wrote afterwards.
+pub fn process_at(found: &FoundSession, at: Time) -> AgentProcess {
+    let presence = if found.written_at > at {
+        Presence::Running
+    } else {
+        found.process.presence.max(Presence::Unknown)
+    };
+    let has_lasted = |(_, since): &(AgentStatus, Time)| *since <= at;
+    AgentProcess {
+        presence,
+        identity: None,
+        started_at: found.process.started_at.filter(|started_at| *started_at <= at),
+        status: found.process.status.filter(has_lasted),
+    }
+}
+
+/// The transcript of a session that has no file. That is normal until its first prompt.
+pub fn without_transcript(process: &AgentProcess, now: Time) -> Transcript {
+    let is_busy =
+        matches!(process.status, Some((AgentStatus::Busy, since)) if now.since(since) > QUICK);
+    let unreadable = is_busy.then(|| "its agent is at work, and keeps no transcript".to_owned());
+    Transcript { unreadable, ..Transcript::default() }
+}
+
+/// A session as its transcript leaves it, with its process.
+pub struct Imported<'a> {
+    pub session: &'a Session,
+    pub transcript: &'a Transcript,
+    pub process: &'a AgentProcess,
+    /// The time of the transcript's last event.
+    pub last_at: Time,
+    pub now: Time,
+    pub policy: &'a Policy,
+}
+
+impl Imported<'_> {
+    /// The event that `worker hook` would have been sent after the transcript's last one, if any, and its time.
+    pub fn next_event(&self) -> Option<(Time, HookEventKind)> {
+        if self.has_ended() {
+            return Some((self.last_at, HookEventKind::Closed { reason: None, goes_on: false }));
+        }
+        let (at, kind) = match self.process.presence {
+            _ if self.transcript.unreadable.is_some() => return None,
+            Presence::Gone => return None,
+            _ => self.by_process().or_else(|| self.question_by_duration())?,
+        };
+        Some((at.max(self.last_at).min(self.now.max(self.last_at)), kind))
+    }
+
+    fn has_ended(&self) -> bool {
+        let is_idle =
+            session::is_between_turns(self.session) && self.transcript.unreadable.is_none();
+        let is_old = self.last_at < horizon(self.now, self.policy);
+        match self.process.presence {
+            Presence::Running => false,
+            Presence::Unknown => is_old,
+            Presence::Unlikely | Presence::Gone => is_old || is_idle,
+        }
+    }
+
+    fn by_process(&self) -> Option<(Time, HookEventKind)> {
+        let is_in_turn = self.session.turn == Turn::Running;
+        let reopened_at = self.process.started_at.filter(|at| *at > self.last_at);
+        match self.process.status {
+            // Its turn has begun with a row that was not understood, or not written.
+            Some((AgentStatus::Busy, since))
+                if since > self.last_at
+                    && turns::wait(self.session, false) == Some(Wait::Prompt) =>
+            {
+                Some((since, HookEventKind::Prompted { by_person: true, prompt: String::new() }))
+            }
+            Some((AgentStatus::Busy, _)) => None,
+            _ if reopened_at.is_some() => Some((reopened_at?, HookEventKind::Opened)),
+            Some((AgentStatus::Asking, since)) if is_in_turn || !self.session.calls.is_empty() => {
+                let calls = &self.session.calls;
+                let asking = calls.iter().find(|call| is_quick(call)).or(calls.last());
+                Some((since, HookEventKind::StillAsking(asking.and_then(|call| call.id.clone()))))
+            }
+            // Esc leaves no row if it comes before the model's first word, and nor does a subagent that is stopped.
+            Some((AgentStatus::Idle, since))
+                if (is_in_turn || matches!(self.session.turn, Turn::Awaiting { .. }))
+                    && since > self.last_at =>
+            {
+                Some((since, HookEventKind::Idle))
+            }
+            _ => None,
+        }
+    }
+
+    /// A call that has lasted longer than it can take is waiting for a person.
+    fn question_by_duration(&self) -> Option<(Time, HookEventKind)> {
+        // Calls are made in turn, so a later one may only be waiting for the first. A subagent's come before its caller's.
+        let calls = &self.session.calls;
+        let call = calls.iter().find(|call| call.subagent.is_some()).or(calls.first());
+        let call = call.filter(|_| self.may_hide_question())?;
+        let (lasted, (yielding, longest)) = (self.now.since(self.last_at), YIELDING_TOOL);
+        let kind = if is_quick(call) && lasted > QUICK {
+            HookEventKind::StillAsking(call.id.clone())
+        } else if call.tool.as_str() == yielding && lasted > longest {
+            HookEventKind::Asked
+        } else {
+            return None;
+        };
+        Some((self.last_at, kind))
+    }
+
+    fn may_hide_question(&self) -> bool {
+        self.process.status.is_none() && !self.transcript.never_asks
+    }
+
+    /// What the session's events could not say.
+    pub fn findings(
+        &self,
+        subagents: &[std::path::PathBuf],
+        has_all_tokens: bool,
+    ) -> ImportedSession {
+        ImportedSession {
+            unreadable: self.transcript.unreadable.clone(),
+            is_process_gone: self.process.presence == Presence::Gone,
+            may_hide_question: self.may_hide_question(),
+            lacks_early_tokens: !has_all_tokens,
+            is_loop_cut: self.transcript.is_loop_cut,
+            subagents: subagents.to_vec(),
+        }
+    }
+}
+
+fn is_quick(call: &Call) -> bool {
+    QUICK_TOOLS.contains(&call.tool.as_str())
+}
+
+/// Whether a hooked session's turn may have failed for a reason that its hook was not told.
+pub fn may_have_failed(session: &Session) -> bool {
+    let is_untold = match session.turn {
+        Turn::Running | Turn::Asking => session.failure.is_none(),
+        Turn::Failed => session.failure.as_ref().and_then(TurnFailure::resets_at).is_none(),
+        _ => false,
+    };
+    is_untold && !session.is_closed && session.imported.is_none()
+}
+
+/// Adds to a hooked session the failure of its last turn, which Codex and Gemini CLI tell no hook of, and any
+/// prompt that has followed it. `events` are the last of its transcript.
+pub fn with_unreported_failure(
+    session: &Session,
+    events: &[TranscriptEvent],
+    policy: &Policy,
+) -> Option<Session> {
+    use HookEventKind::{CallEnded, Prompted, TurnEnded, TurnFailed};
+    let own = events.iter().rev().filter(|event| event.subagent.is_none());
+    let has_succeeded = |event: &&TranscriptEvent| {
+        matches!(event.kind, CallEnded { has_failed: false, .. } | TurnEnded { .. })
+    };
+    let mut since_progress: Vec<_> = own.take_while(|event| !has_succeeded(event)).collect();
+    since_progress.truncate(
+        since_progress.iter().position(|event| matches!(event.kind, TurnFailed { .. }))? + 1,
+    );
+    let missed = since_progress
+        .into_iter()
+        .rev()
+        .filter(|event| matches!(event.kind, TurnFailed { .. } | Prompted { .. }));
+    let after = missed.fold(session.clone(), |session, event| {
+        let sent = HookEvent::bare(session.agent, session.id.clone(), event.kind.clone());
+        turns::next(session, &sent, event.at, policy).0
+    });
+    // The hook has seen every call of a later turn.
+    Some(if after.turn == Turn::Running {
+        Session { calls: session.calls.clone(), ..after }
+    } else {
+        after
+    })
+}

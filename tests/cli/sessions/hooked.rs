@@ -1,0 +1,83 @@
+//! A session that `worker hook` records, and whose transcript is on this host.
+
+use serde_json::json;
+
+use super::made_up::{Claude, timestamp};
+use crate::support::{HOUR, MINUTE, SECOND, START, World, assert_has, each};
+use crate::worker::hook_events::Session;
+
+#[test]
+fn a_session_that_is_both_hooked_and_imported_is_one_run() {
+    let world = World::initialised();
+    let (hooked, other) = (Claude::working(&world, "hooked"), Claude::working(&world, "other"));
+    let hook = Session::working(&world, &hooked.id);
+    let both = "--db runs.db --db agents:";
+    let sources = || {
+        let runs = world.ok(&format!("status {both}"))["runs"].take();
+        let mut listed =
+            Vec::from_iter(each(&runs, "run_id").into_iter().zip(each(&runs, "source")));
+        listed.sort();
+        listed
+    };
+    assert_eq!(
+        sources(),
+        [(hooked.id.clone(), "runs.db".into()), (other.id.clone(), "agents:".into())]
+    );
+    for command in ["status", "history"] {
+        assert_eq!(
+            world.ok(&format!("{command} {} {both}", hooked.id))["run"]["source"],
+            "runs.db"
+        );
+    }
+    hook.send("SessionEnd", json!({}));
+    assert_eq!(sources()[0], (hooked.id.clone(), "agents:".into()));
+}
+
+#[test]
+fn its_commands_are_shown_from_its_transcript_and_never_stored() {
+    let world = World::initialised();
+    let mut written = Claude::open(&world, "api");
+    written.transcript = world.path("s.jsonl");
+    written.prompt("Push it.");
+    let session = Session::working(&world, "s");
+    for _ in 0..9 {
+        written.call("git push", Err("rejected"));
+        session.call_event("PostToolUseFailure", "git push");
+    }
+    for line in ["stalled", "status s"] {
+        world.run(line).says("git push -> failed: rejected");
+    }
+    world.operate(0, "pause s");
+    let history = world
+        .run("history s")
+        .says("prompt Push it.")
+        .says("the same 8 more times")
+        .says("pause by");
+    assert!(!history.stdout.contains("fingerprint"), "{}", history.stdout);
+    assert!(each(&world.ok("history s")["events"], "type").iter().all(|kind| kind != "transcript"));
+    world.shell("cat runs.db* | grep -c 'git push'").exits(1);
+}
+
+#[test]
+fn a_limit_that_codex_tells_no_hook_of_is_found_in_its_transcript() {
+    let world = World::initialised();
+    let session = Session { world: &world, id: "s", agent: "codex" };
+    let append = |payload| {
+        let row =
+            json!({"type": "event_msg", "timestamp": timestamp(world.now()), "payload": payload});
+        world.write("s.jsonl", format!("{}{row}\n", world.read("s.jsonl")));
+    };
+    append(json!({"type": "task_started"}));
+    session.prompt();
+    let window = json!({"used_percent": 100.0, "resets_at": (START + 2 * HOUR) / SECOND});
+    append(json!({"type": "token_count", "rate_limits": {"primary": window}}));
+    append(json!({"type": "task_complete", "error": {"codex_error_info": "usage_limit_exceeded"}}));
+    world.advance(HOUR);
+    world.run("stalled").exits(1).says("1 of 1 session limited until 06:00 UTC");
+    world.ok("enqueue task");
+    world.run("worker claim --worker s --session s").exits(5);
+    world.advance(HOUR + 5 * MINUTE);
+    append(json!({"type": "task_started"}));
+    session.prompt();
+    assert_has(&session.status(), json!({"verdict": "ok", "wakes_at": null}));
+}

@@ -1,0 +1,152 @@
+//! What an agent's process adds to its transcript.
+
+use serde_json::json;
+
+use super::made_up::{Claude, timestamp, world};
+use crate::support::{CommandOutput, HOUR, MINUTE, Running, SECOND, World, assert_has};
+
+#[test]
+fn a_session_that_died_in_mid_turn_is_dead_for_wait_after_and_then_failed() {
+    let world = world();
+    let (mut busy, mut idle) = (Claude::working(&world, "busy"), Claude::working(&world, "idle"));
+    busy.begin("deploy");
+    idle.answer("Done.");
+    busy.kill();
+    idle.kill();
+    assert_eq!([busy.verdict(), idle.verdict()], ["dead", "done"]);
+    assert_eq!(idle.status()["state"], "SUCCEEDED");
+    let resume = format!("cd /src/busy && claude --resume {}", busy.id);
+    assert_eq!(busy.status()["session"]["command"], resume);
+    world.advance(4 * HOUR + MINUTE);
+    world.run("stalled").exits(0);
+    assert_eq!(busy.status()["state"], "FAILED");
+    assert_eq!(world.ok("status --since 5h")["runs"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_session_with_no_prompt_yet_is_idle_and_one_that_works_with_no_transcript_is_unreadable() {
+    let world = world();
+    let session = Claude::open(&world, "new");
+    world.advance(9 * HOUR);
+    assert_has(&session.status(), json!({"verdict": "waiting", "label": "/src/new"}));
+    session.says("busy");
+    world.advance(MINUTE);
+    world.run("stalled").exits(3).says("keeps no transcript");
+}
+
+#[test]
+fn esc_before_the_models_first_word_leaves_a_session_idle() {
+    let world = world();
+    let (stopped, hung) = (Claude::working(&world, "stopped"), Claude::working(&world, "hung"));
+    world.advance(SECOND);
+    stopped.says("idle");
+    world.advance(HOUR);
+    assert_eq!([stopped.verdict(), hung.verdict()], ["waiting", "stalled"]);
+}
+
+#[test]
+fn a_question_waits_until_wait_after() {
+    let world = world();
+    let session = Claude::working(&world, "api");
+    session.begin("rm -r build");
+    session.says("waiting");
+    world.advance(HOUR);
+    assert_has(&session.status()["session"], json!({"waits_for": "answer"}));
+    world.run("stalled").exits(0).says("1 asking a person");
+    world.advance(4 * HOUR);
+    world
+        .run("stalled")
+        .exits(1)
+        .says("OVERDUE")
+        .says("Bash waits for permission")
+        .says("rm -r build");
+}
+
+#[test]
+fn a_process_in_another_container_is_not_taken_for_dead() {
+    let world = world();
+    let mut session = Claude::working(&world, "api");
+    session.kill();
+    let file =
+        std::fs::read_dir(world.path(".claude/sessions")).unwrap().next().unwrap().unwrap().path();
+    let text = std::fs::read_to_string(&file).unwrap().replacen(
+        '{',
+        r#"{"pidDomain":"linux:0:pid:[1]","#,
+        1,
+    );
+    std::fs::write(file, text).unwrap();
+    assert_eq!(session.verdict(), "ok");
+}
+
+/// A session of Gemini CLI whose call of `tool` has begun, and a stand-in for its process.
+fn gemini_in_call(world: &World, tool: &str) -> Running {
+    let (folder, at) = (world.path(tool), timestamp(world.now()));
+    let rows = [
+        json!({"sessionId": format!("{tool}-session"), "startTime": at}),
+        json!({"id": "1", "type": "user", "timestamp": at, "content": [{"text": "Go."}]}),
+        json!({"id": "2", "type": "gemini", "timestamp": at, "content": "I will.",
+            "toolCalls": [{"id": "c", "name": tool, "args": {}, "status": "scheduled"}]}),
+    ];
+    let name = format!(".gemini/tmp/{tool}/chats/session-2026-08-18T04-00-{}.jsonl", &tool[..8]);
+    world.write(&name, rows.map(|row| format!("{row}\n")).concat());
+    world.write(&format!(".gemini/tmp/{tool}/.project_root"), folder.to_str().unwrap());
+    world.shell(&format!("mkdir {tool} && ln -s \"$(command -v sleep)\" {tool}/gemini")).exits(0);
+    Running(world.program(folder.join("gemini")).arg("600").current_dir(folder).spawn().unwrap())
+}
+
+#[test]
+fn where_no_question_is_recorded_a_quick_call_that_lasts_is_one_and_any_other_may_be() {
+    let world = world();
+    let _processes = ["write_file", "run_shell_command"].map(|tool| gemini_in_call(&world, tool));
+    assert_eq!(world.status("write_file-session")["verdict"], "ok");
+    world.advance(HOUR);
+    world.run("status write_file-session").says("WAITING").says("write_file waits for permission");
+    world.run("status run_shell_command-session").says("STALLED").says("asked, or running");
+}
+
+#[test]
+fn the_agents_own_variable_moves_its_files_and_a_named_home_outranks_it() {
+    let world = world();
+    let session = Claude::working(&world, "api");
+    world.shell("mv .claude moved && mkdir -p other/.codex").exits(0);
+    world.run("stalled").exits(3).says("no agent's folder was found");
+    let with_variable = |line| {
+        let mut command = world.command(line);
+        command.env("CLAUDE_CONFIG_DIR", world.path("moved"));
+        CommandOutput::of(command, "").exits(0).json()["runs"].take()
+    };
+    assert_eq!(with_variable("status -o json")[0]["run_id"], session.id);
+    assert_eq!(with_variable("status -o json --db agents:~/other"), json!([]));
+}
+
+#[test]
+fn a_missing_default_database_points_to_the_sessions_only_if_there_are_some() {
+    let mut world = world();
+    world.db = String::new();
+    assert!(!world.run("stalled").exits(3).stdout.contains("agents:"));
+    let _session = Claude::working(&world, "api");
+    world.run("stalled").exits(3).says("--db agents:");
+}
+
+#[test]
+fn nothing_but_a_read_is_taken_and_no_file_is_changed() {
+    let world = world();
+    let session = Claude::working(&world, "api");
+    let files = || world.shell("find .claude -type f -exec cksum {} +").stdout;
+    let (before, id) = (files(), &session.id);
+    world.advance(HOUR);
+    let writes = ["cancel", "pause", "lease revoke", "retry"]
+        .map(|verb| format!("{verb} {id} --reason test --yes"));
+    for line in writes.iter().map(String::as_str).chain([
+        "init",
+        "doctor",
+        "policy set nudge=false",
+        "snapshot copy.db",
+    ]) {
+        world.run(line).exits(6).says("only reads agents' own files");
+    }
+    for command in session.status()["next"].as_array().unwrap() {
+        world.shell(command.as_str().unwrap()).exits(0);
+    }
+    assert_eq!(files(), before);
+}
