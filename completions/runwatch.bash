@@ -1493,7 +1493,7 @@ _runwatch() {
                     return 0
                     ;;
                 --type)
-                    COMPREPLY=($(compgen -W "progress audit state" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "progress audit state transcript" -- "${cur}"))
                     return 0
                     ;;
                 --at)

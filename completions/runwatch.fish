@@ -133,7 +133,8 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l actor -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l kind -d 'Only this kind of event or this action, such as failed or revoke' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l type -d 'Only events of one log' -r -f -a "progress\t'Events of the progress log'
 audit\t'Claims, steps, and acts of operators and the watchdog'
-state\t'Changes of state that an engine made'"
+state\t'Changes of state that an engine made'
+transcript\t'Prompts, calls, errors and waits, with --db agents:'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l stall-after -d 'No progress for longer than this is a stall' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l beat-every -d 'The heartbeat interval of a worker that declared none' -r

@@ -9,3 +9,4 @@ pub mod nudge;
 pub mod refusal;
 pub mod transcript;
 pub mod turns;
+pub mod unreported;

@@ -96,6 +96,12 @@ pub fn subagents(
     search.problems.into_iter().next().map_or(Ok(files), Err)
 }
 
+/// What a hooked session's process says that it is doing, and since when. Only Claude Code says that.
+pub fn status(session: &Session) -> Option<(AgentStatus, Time)> {
+    let transcript = session.transcript.as_ref().filter(|_| session.agent == Agent::ClaudeCode)?;
+    claude_code::status(Path::new(transcript), &session.id)
+}
+
 /// What a line of one of `agent`'s transcripts means.
 pub fn row(agent: Agent, line: &[u8]) -> TranscriptRow {
     let (line, ..) = encoding_rs::UTF_8.decode(line);

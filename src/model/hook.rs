@@ -96,6 +96,8 @@ pub enum HookEventKind {
     Asked,
     /// The call with this id is known to wait for permission at this moment. No hook is told that.
     StillAsking(Option<String>),
+    /// A person has let a call run. No hook is told that.
+    PermissionGiven,
     /// A request to the model has failed, and the agent will send it again. No hook is told that.
     RequestRetried,
     /// The agent says that it waits for a prompt.

@@ -82,6 +82,9 @@ pub struct Session {
     /// The run's sequence number when the hook last told the agent that it loops.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nudged_after: Option<Seq>,
+    /// Whether a read has added an event that is in the agent's own files, and so is ahead of what is stored.
+    #[serde(skip)]
+    pub has_unreported_event: bool,
     /// Set if the session was read from its agent's own files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub imported: Option<Box<ImportedSession>>,

@@ -155,8 +155,9 @@ impl<'a> Timeline<'a> {
     pub fn collect(mut self, most: usize) -> Result<HistoryAnswer> {
         let mut newest = self.newest(most);
         let mut keep = |entry| newest.keep(entry);
-        // A run's story is of its whole life.
-        let scope = Arc::new(ImportScope { is_whole: true, ..self.query.import_scope() });
+        // A table shows of an imported run's story only how it stands now.
+        let scope =
+            Arc::new(ImportScope { is_whole: most == usize::MAX, ..self.query.import_scope() });
         let story = match (
             &self.query.run,
             self.found.first().map(|source| Source { scope, ..source.clone() }),

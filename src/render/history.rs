@@ -21,7 +21,8 @@ pub fn history(
 ) -> Printer {
     let summary = &answer.summary;
     heading(screen, summary);
-    if let Some(story) = &answer.story {
+    let is_imported = summary.run.as_ref().is_some_and(session::is_imported);
+    if let Some(story) = answer.story.as_ref().filter(|_| !is_imported) {
         chart::draw(screen, story, summary);
     }
     screen.gap();

@@ -75,7 +75,9 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     if let Some(report) = &run.session {
         session_fields(screen, report, run, now);
     }
-    if let Some(blocker) = &run.blocker {
+    if let Some(since) = run.session.as_ref().and_then(|session| session.waiting_since) {
+        screen.field("waiting", Tone::Plain, &format!("since {}", moment(since, now)));
+    } else if let Some(blocker) = &run.blocker {
         let shortened = |text: &Option<String>| text.as_ref().map(|text| excerpt(text, 1000));
         screen.field_if("awaits", Tone::Plain, blocker.on.as_ref());
         screen.field_if("blocked", Tone::Plain, shortened(&blocker.reason));

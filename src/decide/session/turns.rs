@@ -83,6 +83,11 @@ impl EventHandler<'_> {
                     asking.for_each(|call| call.asks = Some(QuestionKind::WithheldPermission));
                 }
             },
+            PermissionGiven => {
+                for call in &mut self.session.calls {
+                    call.asks.take_if(|asks| *asks == QuestionKind::Permission);
+                }
+            }
             Closed { .. } => self.session.is_closed = true,
             // A subagent's own turns are not the session's.
             _ if self.subagent.is_some() => {}

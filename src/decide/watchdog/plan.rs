@@ -93,7 +93,9 @@ impl RunPlanner<'_> {
             return plan.needs_person_if(verdict.needs_attention());
         }
         let can_write = self.input.view.capabilities.can_write() && facts.fence().is_some();
-        if !can_write || self.run.judgement.unreadable.is_some() {
+        // A write would be judged on the stored facts, which lack such an event.
+        let is_ahead = facts.leased_session().is_some_and(|it| it.has_unreported_event);
+        if !can_write || is_ahead || self.run.judgement.unreadable.is_some() {
             return Plan::Wait(None).needs_person_if(verdict.needs_attention());
         }
         if disagrees(facts) {

@@ -81,6 +81,11 @@ fn process_files(
     files.into_iter().map(|(process, file)| (file.session_id.clone(), (file, process))).collect()
 }
 
+pub fn status(transcript: &Path, session: &str) -> Option<(AgentStatus, Time)> {
+    let mut files = process_files(transcript.ancestors().nth(3)?, &mut Search::since(Time::MIN));
+    files.remove(session).filter(|(_, it)| it.presence != Presence::Gone)?.1.status
+}
+
 /// The name of the folder in `projects` that holds the sessions of a working directory.
 fn project_name(folder: &Path) -> String {
     folder.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-")

@@ -250,7 +250,9 @@ impl TimelineEntry {
             SortBy::Time => self.at.unwrap_or(Time::MAX).as_millis(),
         };
         let id = match &self.what {
-            EntryBody::Progress { .. } | EntryBody::Transcript(_) => i64::MIN,
+            // What was done about a call comes after it.
+            EntryBody::Transcript(_) => return [at, i64::MIN, i64::MIN],
+            EntryBody::Progress { .. } => i64::MIN,
             EntryBody::Audit(act) => act.id,
             EntryBody::State(change) => change.last_audit_id.unwrap_or(i64::MIN + 1),
         };

@@ -1,6 +1,5 @@
 //! The entries of a session's history that are read from its transcript.
 
-use super::Sink;
 use crate::decide::history::transcript;
 use crate::decide::session::look_back::Extent;
 use crate::model::*;
@@ -17,7 +16,7 @@ pub fn read(
     facts: &Facts,
     now: Time,
     policy: &Policy,
-    sink: Sink,
+    sink: &mut dyn FnMut(TimelineEntry) -> Result<()>,
 ) -> Result<()> {
     for (at, entry) in transcript::entries(&events(facts, now, policy), policy) {
         let (source, run_id) = (source.clone(), facts.row.id.clone());

@@ -67,7 +67,7 @@ impl<'a> Loader<'a> {
         self.complete(std::slice::from_mut(&mut run), false)?;
         // A worker's write does not depend on the verdict, and must not read history under the lock.
         if purpose != LoadPurpose::Write {
-            self.add_unreported_failure(&mut run.facts);
+            self.add_unreported(&mut run.facts);
             self.add_usual_if_slow([&mut *run.facts].into_iter())?;
             self.add_tokens(&mut run)?;
         }
@@ -128,7 +128,7 @@ impl<'a> Loader<'a> {
         let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
         let known = self.complete(&mut runs, true)?;
         for run in &mut runs {
-            self.add_unreported_failure(&mut run.facts);
+            self.add_unreported(&mut run.facts);
             self.add_session_status(&mut run.facts, false)?;
             self.add_tokens(run)?;
         }

@@ -5,8 +5,9 @@ use super::facts::{LoadPurpose, Loader};
 use super::transcript::{SessionFiles, TranscriptQuery};
 use crate::decide::run::tokens::TokenSum;
 use crate::decide::run::{session, session_status};
-use crate::decide::session::import;
 use crate::decide::session::look_back::Extent;
+use crate::decide::session::unreported;
+use crate::host::transcripts;
 use crate::model::*;
 use crate::store::LoadedRun;
 
@@ -36,14 +37,11 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Adds what a hooked session's transcript shows, and its agent sent no event for.
-    pub(super) fn add_unreported_failure(&self, facts: &mut Facts) {
+    /// Adds what a hooked session's own files show, and its agent sent no event for.
+    pub(super) fn add_unreported(&self, facts: &mut Facts) {
         let is_now = !self.is_past && !self.tx.capabilities().is_snapshot();
-        let Some(known) = facts.leased_session().filter(|it| is_now && import::may_have_failed(it))
-        else {
-            return;
-        };
-        let Some(files) = SessionFiles::of(known) else { return };
+        let Some(session) = unreported::doubtful(facts).filter(|_| is_now) else { return };
+        let Some(files) = SessionFiles::of(session) else { return };
         let policy = &self.policies.of(&facts.row);
         let query = TranscriptQuery {
             extent: Extent::LastCall,
@@ -52,11 +50,8 @@ impl Loader<'_> {
             counts_all_tokens: false,
             policy,
         };
-        if let Some(session) =
-            import::with_unreported_failure(known, &files.read(query).events, policy)
-        {
-            facts.record.to_mut().session = Some(Box::new(session));
-        }
+        let (events, status) = (files.read(query).events, transcripts::status(session));
+        unreported::add(facts, &events, status, policy);
     }
 
     pub fn add_tokens(&self, run: &mut LoadedRun) -> Result<()> {

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::made_up::{Claude, timestamp};
-use crate::support::{HOUR, MINUTE, SECOND, START, World, assert_has, each};
-use crate::worker::hook_events::Session;
+use crate::support::{CommandOutput, HOUR, MINUTE, SECOND, START, World, assert_has, each};
+use crate::worker::hook_events::{Session, pages};
 
 #[test]
 fn a_session_that_is_both_hooked_and_imported_is_one_run() {
@@ -51,7 +51,7 @@ fn its_commands_are_shown_from_its_transcript_and_never_stored() {
     let history = world
         .run("history s")
         .says("prompt Push it.")
-        .says("the same 8 more times")
+        .says("the same 4 more times")
         .says("pause by");
     assert!(!history.stdout.contains("fingerprint"), "{}", history.stdout);
     assert!(each(&world.ok("history s")["events"], "type").iter().all(|kind| kind != "transcript"));
@@ -80,4 +80,30 @@ fn a_limit_that_codex_tells_no_hook_of_is_found_in_its_transcript() {
     append(json!({"type": "task_started"}));
     session.prompt();
     assert_has(&session.status(), json!({"verdict": "ok", "wakes_at": null}));
+}
+
+#[test]
+fn a_permission_that_was_given_and_an_interrupt_are_found_though_no_event_tells_of_them() {
+    let world = World::initialised();
+    let written = Claude::working(&world, "api");
+    let send = |name: &str| {
+        let event = json!({"hook_event_name": name, "session_id": written.id, "transcript_path": written.transcript,
+            "tool_name": "Bash", "tool_input": {"command": "deploy"}});
+        CommandOutput::of(world.command("worker hook --agent claude-code"), event.to_string())
+            .exits(0);
+    };
+    written.begin("deploy");
+    written.says("waiting");
+    ["UserPromptSubmit", "PreToolUse", "PermissionRequest"].into_iter().for_each(send);
+    world.advance(HOUR);
+    let asked = written.status();
+    assert_eq!(asked["verdict"], "waiting");
+    written.says("busy");
+    assert_has(&written.status(), json!({"verdict": "ok", "fence": asked["fence"]}));
+    world.advance(HOUR);
+    assert_eq!(written.verdict(), "stalled");
+    assert_eq!([pages(&world), pages(&world)].concat(), ["opened stalled"]);
+    written.row(json!({"type": "user", "message": {"content": "[Request interrupted by user]"}}));
+    world.advance(9 * HOUR);
+    assert_has(&written.status(), json!({"verdict": "waiting", "fence": asked["fence"]}));
 }

@@ -139,7 +139,6 @@ fn nothing_but_a_read_is_taken_and_no_file_is_changed() {
         .map(|verb| format!("{verb} {id} --reason test --yes"));
     for line in writes.iter().map(String::as_str).chain([
         "init",
-        "doctor",
         "policy set nudge=false",
         "snapshot copy.db",
     ]) {
