@@ -20,6 +20,7 @@ mod memory;
 mod migration;
 mod older;
 mod paging;
+mod sessions;
 mod sql;
 
 use self::data::Bench;
@@ -36,7 +37,16 @@ const TABLES: &[(&str, &[&str], &[Part])] = &[
         &["Command", "SQLite", "Ten times the size", "PostgreSQL", "Ten times the size"],
         &[growth::growth],
     ),
-    ("memory", &["Work", "Peak memory"], &[memory::reads, memory::watchdog, memory::leases]),
+    (
+        "memory",
+        &["Work", "Peak memory"],
+        &[memory::reads, memory::watchdog, memory::leases, sessions::memory],
+    ),
+    (
+        "sessions",
+        &["Work", "50 of 20 MB, among 5,000", "50 short ones", "Ratio"],
+        &[sessions::sessions],
+    ),
     ("locks", &["Work", "Longest wait of a writer"], &[paging::paging, migration::migration]),
     ("engines", &["Engine", "Finished runs", "With them", "Without", "Ratio"], &[engines::engines]),
     (
