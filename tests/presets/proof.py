@@ -15,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.error import HTTPError
@@ -147,9 +147,9 @@ class Operator:
         return [name for name in names if name in messages]
 
     def assert_past_state(self, run: str, start: str, end: str, state: str) -> None:
-        """Fails unless `--at` gives this state halfway between two of the engine's times."""
+        """Fails unless `--at` gives this state shortly before `end`. An engine may store a state well after `start`."""
         first, last = datetime.fromisoformat(start), datetime.fromisoformat(end)
-        at = (first + (last - first) / 2).isoformat(timespec="milliseconds")
+        at = (last - min((last - first) / 2, timedelta(milliseconds=100))).isoformat(timespec="milliseconds")
         seen = self.ask(f"status {shlex.quote(run)} --at {at}")["run"]["state"]
         print(f"{run} at {at}: {state}; runwatch says {seen}", flush=True)
         assert seen == state

@@ -62,6 +62,8 @@ class Airflow:
         stage.env |= {
             "AIRFLOW__API__WORKERS": "1",
             "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "3",
+            # On a busy machine the API server takes longer than the default 5 s, and the task would fail unstarted.
+            "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "120",
             # Airflow would otherwise fail the killed task while the script still compares it.
             "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "3600",
         }

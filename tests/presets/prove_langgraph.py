@@ -2,8 +2,9 @@
 
     pip install langgraph langgraph-checkpoint-sqlite langgraph-checkpoint-postgres 'psycopg[binary]' pycryptodome
 
-It has passed on LangGraph 1.3.6 (savers 3.2.0 and 3.3.0) and 1.0.5 (savers 3.0.1 and 3.0.2). Each thread runs three
-times: plainly, through an EncryptedSerializer, and with durability="exit".
+It has passed on LangGraph 1.3.6 (savers 3.2.0 and 3.3.1) and 1.0.5 (savers 3.0.1 and 3.0.2), which also needs
+langgraph-prebuilt==1.0.5. Each thread runs three times: plainly, through an EncryptedSerializer, and with
+durability="exit".
 """
 
 import sys
