@@ -20,25 +20,35 @@ sys.path.insert(0, str(Path(__file__).parent / "fixtures/agents"))
 import hooked
 import recording
 import situations
+import truth
 from programs import PROGRAMS
 from tmux import require_loopback_only
+from watcher import Watcher
 
 
 def check(options, agent, name):
     if name == "headless":
         return hooked.check_headless(options.binary.resolve(), agent)
     with situations.desk(agent) as desk:
+        watcher = Watcher(options.binary.resolve(), desk.root, desk.tmux.variables, "agents:")
+        if options.hook:
+            watcher = hooked.Hooked(watcher.binary, desk.root, watcher.variables, agent)
+            desk.hooks = watcher.settings
         situations.SITUATIONS[agent, name](desk)
         desk.settle()
         if options.record:
             recording.save(desk, name)
+        watcher.variables = watcher.variables | desk.program.moving_variables()
+        truth.check(watcher, agent, name)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     parser.add_argument("only", nargs="*", metavar="AGENT[/CHECK]")
-    parser.add_argument("--record", action="store_true", help="replace the recordings that `cargo test` replays")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--hook", action="store_true", help="install the hook in the terminals, and read its database")
+    mode.add_argument("--record", action="store_true", help="replace the recordings that `cargo test` replays")
     options = parser.parse_intermixed_args()
     known = sorted([*((agent, "headless") for agent in PROGRAMS), *situations.SITUATIONS])
     if unknown := set(options.only) - set(PROGRAMS) - {"/".join(pair) for pair in known}:

@@ -49,6 +49,14 @@ pub(super) fn arguments(pid: i32) -> Vec<String> {
     String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect()
 }
 
+/// The value that a variable had when a process started.
+pub(super) fn variable(pid: i32, name: &str) -> Option<String> {
+    let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let mut pairs = environment.split(|byte| *byte == 0);
+    let value = pairs.find_map(|it| str::from_utf8(it).ok()?.strip_prefix(name)?.strip_prefix('='));
+    value.map(str::to_owned)
+}
+
 /// Whether this host's processes can be listed at all.
 pub(super) fn can_list() -> bool {
     HERE.boot.is_some()

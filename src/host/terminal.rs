@@ -14,18 +14,14 @@ pub fn of(process: &Process) -> Option<String> {
 /// The pane of a process on this host, which tmux names in the environment of each process that it starts.
 pub fn tmux_pane(process: &Process) -> Option<TmuxPane> {
     of(process)?;
-    let environment = fs::read(format!("/proc/{}/environ", process.pid)).ok()?;
-    let variable = |name: &str| {
-        let mut values = environment.split(|byte| *byte == 0);
-        values.find_map(|pair| str::from_utf8(pair).ok()?.strip_prefix(name)?.strip_prefix('='))
-    };
+    let variable = |name| super::process::variable(process.pid, name);
     // The variable is the server's socket, its pid and a session's number.
     let socket_of = |value: &str| value.rsplitn(3, ',').nth(2).map(str::to_owned);
-    let socket = socket_of(variable("TMUX")?)?;
+    let socket = socket_of(&variable("TMUX")?)?;
     let own = std::env::var("TMUX").ok().and_then(|value| socket_of(&value));
     let is_own_server = own.as_ref() == Some(&socket);
     let is_usual =
         socket == format!("/tmp/tmux-{}/default", nix::unistd::getuid()) && own.is_none();
     let socket = Some(socket).filter(|_| !is_own_server && !is_usual);
-    Some(TmuxPane { pane: variable("TMUX_PANE")?.to_owned(), socket, is_own_server })
+    Some(TmuxPane { pane: variable("TMUX_PANE")?, socket, is_own_server })
 }

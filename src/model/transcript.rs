@@ -29,6 +29,16 @@ pub struct AgentProcess {
     pub started_at: Option<Time>,
     /// What the agent says that it is doing, and since when.
     pub status: Option<(AgentStatus, Time)>,
+    pub children: ChildProcesses,
+}
+
+/// The processes that a coding agent has started for a session. They show whether a shell command is running.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ChildProcesses {
+    #[default]
+    Unknown,
+    None,
+    NewestStartedAt(Time),
 }
 
 /// Whether any process still runs a coding agent's session.
@@ -77,6 +87,8 @@ pub enum TranscriptItem {
     Result { id: String, output: String, outcome: CallOutcome },
     /// The model's answer, which ends the turn unless the same response goes on to make a call.
     Answer(String),
+    /// An earlier response, which compaction has written again together with the prompt before it.
+    RepeatedResponse,
     /// The turn is over, and this background work is not.
     TurnEnd(Option<Background>),
     /// The following items belong to this response of the model, which has cost `tokens` so far.

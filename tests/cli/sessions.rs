@@ -7,4 +7,5 @@ mod long;
 mod made_up;
 mod paging;
 mod processes;
+mod recorded;
 mod screens;

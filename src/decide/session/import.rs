@@ -19,6 +19,10 @@ const QUICK_TOOLS: [&str; 11] = [
     "replace",
     "write_file",
 ];
+/// Tools that start a process as soon as they have permission.
+const SHELL_TOOLS: [&str; 2] = ["exec_command", "run_shell_command"];
+/// How long before the time in its call's row a command may seem to have started.
+const START_SLACK: Span = Span::seconds(1);
 const QUICK: Span = Span::seconds(30);
 /// Codex's tool for commands returns after at most five minutes, and leaves the command in the background.
 const YIELDING_TOOL: (&str, Span) = ("exec_command", Span::minutes(6));
@@ -52,6 +56,7 @@ pub fn process_at(found: &FoundSession, at: Time) -> AgentProcess {
         identity: None,
         started_at: found.process.started_at.filter(|started_at| *started_at <= at),
         status: found.process.status.filter(has_lasted),
+        children: ChildProcesses::Unknown,
     }
 }
 
@@ -134,8 +139,9 @@ impl Imported<'_> {
         let calls = &self.session.calls;
         let call = calls.iter().find(|call| call.subagent.is_some()).or(calls.first());
         let call = call.filter(|_| self.may_hide_question())?;
+        let lacks_command = is_shell(call) && self.process.children == ChildProcesses::None;
         let (lasted, (yielding, longest)) = (self.now.since(self.last_at), YIELDING_TOOL);
-        let kind = if is_quick(call) && lasted > QUICK {
+        let kind = if (is_quick(call) || lacks_command) && lasted > QUICK {
             HookEventKind::StillAsking(call.id.clone())
         } else if call.tool.as_str() == yielding && lasted > longest {
             HookEventKind::Asked
@@ -145,8 +151,13 @@ impl Imported<'_> {
         Some((self.last_at, kind))
     }
 
+    fn is_command_running(&self) -> bool {
+        let ChildProcesses::NewestStartedAt(at) = self.process.children else { return false };
+        self.session.calls.iter().any(|call| is_shell(call) && at + START_SLACK >= call.began_at)
+    }
+
     fn may_hide_question(&self) -> bool {
-        self.process.status.is_none() && !self.transcript.never_asks
+        self.process.status.is_none() && !self.transcript.never_asks && !self.is_command_running()
     }
 
     /// What the session's events could not say.
@@ -164,6 +175,10 @@ impl Imported<'_> {
             subagents: subagents.to_vec(),
         }
     }
+}
+
+fn is_shell(call: &Call) -> bool {
+    SHELL_TOOLS.contains(&call.tool.as_str())
 }
 
 fn is_quick(call: &Call) -> bool {

@@ -8,6 +8,8 @@ use crate::model::*;
 const FOREIGN_ROWS: usize = 3;
 /// A session that has had no turn has fewer rows of bookkeeping than this.
 const UNKNOWN_ROWS: usize = 16;
+/// Compaction writes its rows at once. A real prompt is older, since the model has written a summary in between.
+const REPEATED_WITHIN: Span = Span::millis(250);
 
 /// Takes a transcript's rows, oldest first, and builds its events. It may begin at any row.
 #[derive(Default)]
@@ -84,6 +86,10 @@ impl EventBuilder {
             }
             TranscriptItem::Answer(_) if self.has_response_ended_turn() => {}
             TranscriptItem::Answer(text) => self.end_turn(at, Some(text), None),
+            TranscriptItem::RepeatedResponse => self.retract(|last| {
+                matches!(last.kind, HookEventKind::Prompted { .. })
+                    && at.since(last.at) < REPEATED_WITHIN
+            }),
             TranscriptItem::TurnEnd(background) if self.ended_in.is_none() => {
                 self.end_turn(at, None, background)
             }

@@ -56,6 +56,7 @@ impl ProcessFile {
             identity,
             started_at: self.started_at.map(Time::from_millis),
             status,
+            children: ChildProcesses::Unknown,
         }
     }
 }

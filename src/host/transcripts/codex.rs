@@ -10,6 +10,7 @@ use super::json::{self, Raw};
 use super::processes;
 use super::rows::find_near_start;
 use super::search::{Listed, Search};
+use crate::host::process;
 use crate::model::*;
 
 /// How long a subagent may go on after its session's last row, and still be found with it.
@@ -93,8 +94,20 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
     }
     for session in &mut found {
         session.subagents = descendants(&session.id, &mut subagents);
+        let name = session.transcript.as_ref().and_then(|path| path.file_name());
+        if let Some(holder) = name.and_then(|name| holders.get(name)) {
+            session.process.children = holder.children(|pid| may_work_for(session, pid));
+        }
     }
     found
+}
+
+/// Codex's daemon runs the commands of many sessions, and tells each command whose it is.
+fn may_work_for(session: &FoundSession, pid: i32) -> bool {
+    process::variable(pid, "CODEX_THREAD_ID").is_none_or(|thread| {
+        let is_subagent = |path: &PathBuf| path.to_string_lossy().contains(&thread);
+        thread == session.id || session.subagents.iter().any(is_subagent)
+    })
 }
 
 /// Takes from `subagents` those that `id` started, and those that they started.

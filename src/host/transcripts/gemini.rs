@@ -1,14 +1,16 @@
-//! Gemini CLI: `tmp/PROJECT/chats/session-TIME-ID.jsonl`. Only its working directory ties a process to a session.
+//! Gemini CLI: `tmp/PROJECT/chats/session-TIME-ID.jsonl`. No file names a session's process, so its working
+//! directory and its start must tie the two.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::json::{self, Raw};
-use super::processes;
+use super::processes::{self, RunningAgent};
 use super::rows::find_near_start;
-use super::search::Search;
+use super::search::{Listed, Search};
 use crate::host::agent::events::{gemini_text, has_gemini_failed};
 use crate::model::*;
 
@@ -16,6 +18,9 @@ use crate::model::*;
 const ID_CHARACTERS_IN_NAME: usize = 8;
 /// How the rows begin that add to what the model knows, and start no turn.
 const CONTEXT: [&str; 2] = ["<session_context>", "I ran the following shell command:"];
+/// The commands with which a person moves a process to another session.
+const LEAVING_COMMANDS: [&str; 4] = ["/clear", "/new", "/resume", "/chat"];
+const LARGEST_LOG_BYTES: u64 = 8 << 20;
 
 pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
     let running = processes::without_children(processes::running(Agent::Gemini));
@@ -32,7 +37,8 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
             root.as_ref().and_then(|root| fs::canonicalize(root).ok().or(Some(root.into())));
         let here: Vec<_> =
             running.iter().filter(|it| it.folder.is_some() && it.folder == real_root).collect();
-        let mut tied = processes::by_recency(&here, &transcripts);
+        let mut tied = tie_by_log(&project, &here, &transcripts)
+            .unwrap_or_else(|| processes::by_recency(&here, &transcripts));
         for file in transcripts {
             let untied = if root.is_some() { not_found.clone() } else { AgentProcess::default() };
             let process = tied.remove(&file.path).unwrap_or(untied);
@@ -44,11 +50,7 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
             if !is_named && !search.wants(short_id, file.written_at, process.presence) {
                 continue;
             }
-            let header = find_near_start(&file.path, |line| {
-                let row: Row = json::parse(line)?;
-                Some((row.session_id?, json::time(row.start_time)))
-            });
-            let (id, began_at) = header.unwrap_or_else(|| (short_id.to_owned(), None));
+            let (id, began_at) = header(&file).unwrap_or_else(|| (short_id.to_owned(), None));
             let folder = root.as_ref().and_then(|root| root.parse().ok());
             found.push(FoundSession {
                 id,
@@ -59,6 +61,47 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
         }
     }
     found
+}
+
+/// The id of a transcript's session, and when it began.
+fn header(transcript: &Listed) -> Option<(String, Option<Time>)> {
+    find_near_start(&transcript.path, |line| {
+        let row: Row = json::parse(line)?;
+        Some((row.session_id?, json::time(row.start_time)))
+    })
+}
+
+/// One thing that a person typed, as a project's `logs.json` lists it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Typed {
+    /// The session with which the process began, even after `/clear` has begun another.
+    session_id: String,
+    message: String,
+}
+
+/// Ties a project's processes to its transcripts, if its log shows that no process has moved to another session.
+fn tie_by_log(
+    project: &Path,
+    processes: &[&RunningAgent],
+    transcripts: &[Listed],
+) -> Option<HashMap<PathBuf, AgentProcess>> {
+    let is_recent = |file: &&Listed| processes.iter().any(|it| it.may_have_written(file));
+    let recent: Vec<_> = transcripts.iter().filter(is_recent).collect();
+    let path = project.join("logs.json");
+    let is_readable = |log: fs::Metadata| log.is_file() && log.len() <= LARGEST_LOG_BYTES;
+    if recent.len() < 2 || !path.symlink_metadata().is_ok_and(is_readable) {
+        return None;
+    }
+    let log: Vec<Typed> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    let with_start = |file| {
+        let (id, began_at) = header(file)?;
+        let mut typed = log.iter().filter(|typed| typed.session_id == id).peekable();
+        let has_stayed = typed.peek().is_some()
+            && !typed.any(|it| LEAVING_COMMANDS.iter().any(|name| it.message.starts_with(name)));
+        Some((began_at.filter(|_| has_stayed)?, file))
+    };
+    processes::by_start(processes, recent.into_iter().map(with_start).collect::<Option<_>>()?)
 }
 
 pub fn subagents(transcript: &Path, session: &str) -> Option<PathBuf> {
@@ -118,6 +161,9 @@ pub fn row(line: &str) -> TranscriptRow {
         }
         None if row.set.is_some() => None,
         None => return TranscriptRow::Foreign,
+        Some("gemini") if row.tokens.is_none() && json::of(row.content).starts_with('[') => {
+            Some(TranscriptItem::RepeatedResponse)
+        }
         Some("gemini") => {
             return from_model(&row, at, text)
                 .map_or(TranscriptRow::Malformed, TranscriptRow::Known);

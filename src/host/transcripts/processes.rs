@@ -14,6 +14,8 @@ use crate::model::*;
 
 /// A file's time and a process's start come from different clocks, and an agent may write its first row at once.
 const CLOCK_SLACK: Span = Span::seconds(10);
+/// How long an agent may take from its start to its transcript's first row.
+const LONGEST_START: Span = Span::minutes(1);
 
 /// A running process of a coding agent.
 pub struct RunningAgent {
@@ -21,6 +23,8 @@ pub struct RunningAgent {
     pub parent: i32,
     pub started_at: Time,
     pub folder: Option<PathBuf>,
+    /// The pid and the start of each process that it has started, other than the agent itself.
+    children: Vec<(i32, Time)>,
 }
 
 impl RunningAgent {
@@ -36,7 +40,14 @@ impl RunningAgent {
             identity: Some(process::identify(self.pid)),
             started_at: (!self.may_have_written(transcript)).then_some(self.started_at),
             status: None,
+            children: self.children(|_| true),
         }
+    }
+
+    /// Those of its child processes whose pid `fits`.
+    pub fn children(&self, fits: impl Fn(i32) -> bool) -> ChildProcesses {
+        let starts = self.children.iter().filter(|(pid, _)| fits(*pid)).map(|(_, at)| *at);
+        starts.max().map_or(ChildProcesses::None, ChildProcesses::NewestStartedAt)
     }
 
     pub fn open_files(&self) -> impl Iterator<Item = PathBuf> {
@@ -47,24 +58,36 @@ impl RunningAgent {
 
 /// The processes of `agent`, newest first.
 pub fn running(agent: Agent) -> Vec<RunningAgent> {
-    let of_agent = process::all().filter(|stat| stat.state != 'Z' && is_agent(agent, stat));
+    let live = process::all().filter(|stat| stat.state != 'Z');
+    let (of_agent, others): (Vec<_>, Vec<_>) = live.partition(|stat| is_agent(agent, stat));
+    let children = |pid: i32| {
+        let children = others.iter().filter(|stat| stat.ppid == pid);
+        children.filter_map(|stat| Some((stat.pid, process::started_at(stat)?))).collect()
+    };
     let mut found: Vec<_> = of_agent
+        .into_iter()
         .map(|stat| RunningAgent {
             pid: stat.pid,
             parent: stat.ppid,
             started_at: process::started_at(&stat).unwrap_or(Time::MIN),
             folder: fs::read_link(format!("/proc/{}/cwd", stat.pid)).ok(),
+            children: children(stat.pid),
         })
         .collect();
     found.sort_by_key(|process| std::cmp::Reverse((process.started_at, process.pid)));
     found
 }
 
-/// Leaves out each process that another of `processes` started. An agent may run itself again, with more memory.
-pub fn without_children(mut processes: Vec<RunningAgent>) -> Vec<RunningAgent> {
+/// Merges each process that another of `processes` started into that one. An agent may run itself again, with more memory.
+pub fn without_children(processes: Vec<RunningAgent>) -> Vec<RunningAgent> {
     let pids: Vec<_> = processes.iter().map(|process| process.pid).collect();
-    processes.retain(|process| !pids.contains(&process.parent));
-    processes
+    let (relaunched, mut launchers): (Vec<_>, Vec<_>) =
+        processes.into_iter().partition(|process| pids.contains(&process.parent));
+    for launcher in &mut launchers {
+        let own = relaunched.iter().filter(|process| process.parent == launcher.pid);
+        launcher.children.extend(own.flat_map(|process| &process.children));
+    }
+    launchers
 }
 
 /// The process of a session in `folder` to which no process could be tied. It is gone if it would have been seen.
@@ -73,6 +96,26 @@ pub fn not_found(folder: &Path) -> AgentProcess {
     let would_be_seen = process::can_list() && (is_own || geteuid().is_root());
     let presence = if would_be_seen { Presence::Gone } else { Presence::Unknown };
     AgentProcess { presence, ..AgentProcess::default() }
+}
+
+/// Ties each process to the transcript that began just after it started, which it must be known not to have left.
+/// `transcripts` come with the time at which each began. `None` unless that ties every process beyond doubt.
+pub fn by_start(
+    processes: &[&RunningAgent],
+    mut transcripts: Vec<(Time, &Listed)>,
+) -> Option<HashMap<PathBuf, AgentProcess>> {
+    let (mut untied, mut tied) = (processes.to_vec(), HashMap::new());
+    transcripts.sort_by_key(|(began_at, _)| *began_at);
+    for (began_at, file) in transcripts {
+        let is_starting =
+            |it: &mut &RunningAgent| (began_at - LONGEST_START..=began_at).contains(&it.started_at);
+        match untied.extract_if(.., is_starting).collect::<Vec<_>>().as_slice() {
+            [] => {}
+            [process] => drop(tied.insert(file.path.clone(), process.running(file))),
+            _ => return None,
+        }
+    }
+    untied.is_empty().then_some(tied)
 }
 
 /// Ties processes to the transcripts of the folder in which they work, where nothing says which runs which. Each gets

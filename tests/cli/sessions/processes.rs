@@ -97,11 +97,11 @@ fn gemini_in_call(world: &World, tool: &str) -> Running {
 #[test]
 fn where_no_question_is_recorded_a_quick_call_that_lasts_is_one_and_any_other_may_be() {
     let world = world();
-    let _processes = ["write_file", "run_shell_command"].map(|tool| gemini_in_call(&world, tool));
+    let _processes = ["write_file", "web_fetch"].map(|tool| gemini_in_call(&world, tool));
     assert_eq!(world.status("write_file-session")["verdict"], "ok");
     world.advance(HOUR);
     world.run("status write_file-session").says("WAITING").says("write_file waits for permission");
-    world.run("status run_shell_command-session").says("STALLED").says("asked, or running");
+    world.run("status web_fetch-session").says("STALLED").says("asked, or running");
 }
 
 #[test]
