@@ -130,12 +130,8 @@ impl Location {
         let looks_like_uri = rest.starts_with("./") || rest.starts_with('/') || rest.contains('?');
         match (scheme.split('+').next().unwrap_or_default(), rest.strip_prefix("//")) {
             (name @ ("postgres" | "postgresql"), Some(_)) => {
-                // JDBC's `ssl=true` checks the certificate and the name in it, where psql's checks neither.
-                let has = |text: &str| rest.split(['?', '&']).any(|pair| pair.starts_with(text));
-                let verifies =
-                    is_jdbc && has("ssl=true") && !has("sslmode=") && !has("sslfactory=");
-                let mode = if verifies { "&sslmode=verify-full" } else { "" };
-                Self::Postgres(ServerUrl(format!("{name}:{rest}{mode}")))
+                let url = ServerUrl(format!("{name}:{rest}"));
+                Self::Postgres(if is_jdbc { url.with_jdbc_defaults() } else { url })
             }
             ("agents", None) => Self::Agents((!rest.is_empty()).then(|| rest.into())),
             ("d1", Some(_)) => Self::D1(ServerUrl(url.to_owned())),

@@ -15,6 +15,14 @@ impl ServerUrl {
         &self.0
     }
 
+    /// Spells out what the URL means to JDBC, whose `ssl=true` checks the certificate and the name in it. psql's
+    /// checks neither.
+    pub(super) fn with_jdbc_defaults(self) -> Self {
+        let has = |text: &str| self.0.split(['?', '&']).any(|pair| pair.starts_with(text));
+        let verifies = has("ssl=true") && !has("sslmode=") && !has("sslfactory=");
+        if verifies { Self(self.0 + "&sslmode=verify-full") } else { self }
+    }
+
     #[cfg(feature = "postgres")]
     pub fn parts(&self) -> UrlParts<'_> {
         UrlParts::of(self.secret().split_once("://").map_or("", |(_, rest)| rest))
