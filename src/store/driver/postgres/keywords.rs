@@ -76,7 +76,7 @@ pub fn variables() -> impl Iterator<Item = (&'static str, &'static str)> {
 pub fn recognise(key: &str, value: String) -> Result<Option<(&'static str, String)>> {
     let mode = |name: &str| Ok(Some(("sslmode", name.to_owned())));
     match (key, value.as_str()) {
-        ("requiressl", "true" | "1") | ("sslmode", "no-verify") => mode("require"),
+        ("requiressl", "true" | "1") => mode("require"),
         ("requiressl", _) => mode("prefer"),
         _ => match KEYWORDS.iter().find(|(known, ..)| *known == key) {
             Some((.., Ignored)) => Ok(None),

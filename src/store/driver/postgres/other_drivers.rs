@@ -41,7 +41,7 @@ pub const SEARCH_PATH: &str = "search_path";
 /// The values of `sslmode`, from the weakest.
 const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
-/// The settings of one URL, under libpq's keywords.
+/// The settings of one URL or service, under libpq's keywords.
 pub struct UrlSettings {
     /// A later pair overrides an earlier one.
     pub pairs: Vec<(String, String)>,
@@ -93,8 +93,13 @@ pub fn translate(given: Vec<(String, String)>) -> Result<UrlSettings> {
         };
         pairs.push((key.to_owned(), value));
     }
-    pairs.extend(mode.map(|mode| ("sslmode".to_owned(), mode.replace("no-verify", "require"))));
+    pairs.extend(mode.map(|mode| ("sslmode".to_owned(), libpq_ssl_mode(mode).to_owned())));
     Ok(UrlSettings { pairs, least_ssl_mode })
+}
+
+/// libpq's name for an `sslmode`. node-postgres has one of its own, which it also reads from `PGSSLMODE`.
+pub fn libpq_ssl_mode(mode: &str) -> &str {
+    if mode == "no-verify" { "require" } else { mode }
 }
 
 /// The stronger of `mode` and `least`. A `mode` that is not an `sslmode` is kept, so that it is reported.

@@ -24,16 +24,14 @@ impl ConnectionSettings {
         let home = variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
         let mut settings = Self { values: BTreeMap::new(), home: home.unwrap_or_default() };
         // The first value offered for a keyword wins, so go in order of precedence.
-        let UrlSettings { pairs, least_ssl_mode } = other_drivers::translate(pairs(&url.parts())?)?;
-        for (key, value) in pairs.into_iter().rev() {
-            settings.set_default(&key, value)?;
-        }
+        let mut least_ssl_modes = Vec::from_iter(settings.set_defaults(pairs(&url.parts())?)?);
         let service = settings.get("service").map(str::to_owned).or_else(|| variable("PGSERVICE"));
         if let Some(service) = service.filter(|service| !service.is_empty()) {
             let own = variable("PGSERVICEFILE")
                 .map_or_else(|| settings.home.join(".pg_service.conf"), PathBuf::from);
             let shared = variable("PGSYSCONFDIR").unwrap_or_else(|| SYSTEM_FOLDER.to_owned());
-            settings.read_service(&service, [own, Path::new(&shared).join("pg_service.conf")])?;
+            let pairs = service_pairs(&service, [own, Path::new(&shared).join("pg_service.conf")])?;
+            least_ssl_modes.extend(settings.set_service_defaults(pairs)?);
         }
         for (key, name) in keywords::variables().chain([("requiressl", "PGREQUIRESSL")]) {
             settings.set_default(key, variable(name).unwrap_or_default())?;
@@ -43,7 +41,7 @@ impl ConnectionSettings {
         settings.set_default("dbname", settings.get("user").unwrap_or_default().to_owned())?;
         let name = settings.get("fallback_application_name").unwrap_or("runwatch");
         settings.set_default("application_name", name.to_owned())?;
-        if let Some(least) = least_ssl_mode {
+        for least in least_ssl_modes {
             let mode = other_drivers::at_least(settings.get("sslmode"), least).to_owned();
             settings.values.insert("sslmode".to_owned(), mode);
         }
@@ -67,6 +65,7 @@ impl ConnectionSettings {
         let is_set = !value.is_empty();
         let known = match key {
             SEARCH_PATH => Some((SEARCH_PATH, value)),
+            "sslmode" => Some(("sslmode", other_drivers::libpq_ssl_mode(&value).to_owned())),
             _ => keywords::recognise(key, value)?,
         };
         if let Some((key, value)) = known.filter(|_| is_set) {
@@ -75,26 +74,46 @@ impl ConnectionSettings {
         Ok(())
     }
 
-    fn read_service(&mut self, service: &str, files: [PathBuf; 2]) -> Result<()> {
-        let heading = format!("[{service}]");
-        for file in &files {
-            let bytes = std::fs::read(file).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
-            let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-            let mut lines = lines.skip_while(|line| !line.starts_with(&heading));
-            if lines.next().is_some() {
-                let section = lines.take_while(|line| !line.starts_with('['));
-                let lines = section.filter(|line| !line.starts_with('#'));
-                for (key, value) in lines.filter_map(|line| line.split_once('=')) {
-                    self.set_default(key.trim(), value.trim().to_owned())?;
-                }
-                return Ok(());
-            }
-        }
-        let [own, shared] = files.each_ref().map(|file| file.display());
-        Err(Error::usage(format!("there is no service {service} in {own} or {shared}"))
-            .hint("name its file with PGSERVICEFILE"))
+    /// Sets each of `pairs`, which may have other drivers' names. Returns the weakest `sslmode` that they allow.
+    fn set_defaults(&mut self, pairs: Vec<(String, String)>) -> Result<Option<&'static str>> {
+        let UrlSettings { pairs, least_ssl_mode } = other_drivers::translate(pairs)?;
+        pairs.into_iter().rev().try_for_each(|(key, value)| self.set_default(&key, value))?;
+        Ok(least_ssl_mode)
     }
+
+    /// Like `set_defaults`, for a service. The URL's own `sslmode` outranks all of its settings.
+    fn set_service_defaults(
+        &mut self,
+        pairs: Vec<(String, String)>,
+    ) -> Result<Option<&'static str>> {
+        let is_mode_settled = self.get("sslmode").is_some();
+        // In libpq's own file, a root certificate does not imply a mode as it does in other drivers' URLs.
+        let (roots, others) = pairs.into_iter().partition(|(key, _)| key == "sslrootcert");
+        self.set_defaults(roots)?;
+        Ok(self.set_defaults(others)?.filter(|_| !is_mode_settled))
+    }
+}
+
+/// The settings of `service` in the first of `files` that has it. In a file the first value of a keyword wins, so
+/// they are returned last first.
+fn service_pairs(service: &str, files: [PathBuf; 2]) -> Result<Vec<(String, String)>> {
+    let heading = format!("[{service}]");
+    for file in &files {
+        let bytes = std::fs::read(file).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let mut lines = lines.skip_while(|line| !line.starts_with(&heading));
+        if lines.next().is_some() {
+            let section = lines.take_while(|line| !line.starts_with('['));
+            let lines = section.filter(|line| !line.starts_with('#'));
+            let pairs = Vec::from_iter(lines.filter_map(|line| line.split_once('=')));
+            let trimmed = |(key, value): (&str, &str)| (key.trim().into(), value.trim().into());
+            return Ok(pairs.into_iter().rev().map(trimmed).collect());
+        }
+    }
+    let [own, shared] = files.each_ref().map(|file| file.display());
+    Err(Error::usage(format!("there is no service {service} in {own} or {shared}"))
+        .hint("name its file with PGSERVICEFILE"))
 }
 
 /// `url` without its password, and with only the settings that psql knows. Engines' own commands are given this.

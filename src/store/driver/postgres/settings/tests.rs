@@ -53,6 +53,7 @@ fn another_drivers_setting_never_weakens_the_connection() {
     }
     assert_eq!(mode("postgres://db/app?ssl=true", Some("verify-full")).unwrap(), "verify-full");
     assert_eq!(mode("postgres://db/app?ssl=true", Some("disable")).unwrap(), "require");
+    assert_eq!(mode("postgres://db/app", Some("no-verify")).unwrap(), "require");
     assert_eq!(mode("jdbc:postgresql://db/app?ssl=true", None).unwrap(), "verify-full");
     assert_eq!(mode("jdbc:postgresql://db/app?ssl=true&sslmode=require", None).unwrap(), "require");
 }
@@ -70,4 +71,29 @@ fn an_engines_command_gets_a_url_that_psql_takes() {
         printed("postgres://ann@db/app?sslrootcert=/ca.pem", "verify-full").unwrap(),
         expected
     );
+}
+
+#[test]
+fn a_service_may_have_other_drivers_settings() {
+    let resolved = |query: &str, lines: &str, key: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("[app]\n{lines}")).unwrap();
+        let variable =
+            |name: &str| (name == "PGSERVICEFILE").then(|| file.path().display().to_string());
+        let url = url(&format!("postgres://db?service=app&{query}"));
+        ConnectionSettings::resolve(&url, variable).unwrap().get(key).map(str::to_owned)
+    };
+    for (query, lines, key, expected) in [
+        ("", "pgbouncer=true\nApplicationName=x", "application_name", Some("x")),
+        ("", "currentSchema=jobs", SEARCH_PATH, Some("jobs")),
+        ("", "user=first\nuser=second", "user", Some("first")),
+        ("", "ssl=true", "sslmode", Some("require")),
+        ("", "sslmode=no-verify", "sslmode", Some("require")),
+        ("", "sslaccept=strict\nsslmode=require", "sslmode", Some("verify-full")),
+        ("", "sslrootcert=ca.pem", "sslmode", None),
+        ("sslmode=disable", "ssl=true", "sslmode", Some("disable")),
+        ("ssl=true", "sslmode=verify-ca", "sslmode", Some("verify-ca")),
+    ] {
+        assert_eq!(resolved(query, lines, key).as_deref(), expected, "{query} {lines}");
+    }
 }
