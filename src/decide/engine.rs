@@ -178,8 +178,7 @@ pub fn is_retried(facts: &Facts) -> bool {
     };
     // Some engines retry under a new id, and leave the failed run as it was.
     let is_left_as_it_was = entry.row == *row && entry.retried.as_ref() == Some(row);
-    let has_failed = matches!(facts.state(), Some(State::Failed | State::Cancelled));
-    entry.retried.is_some() && (!has_failed || is_left_as_it_was)
+    entry.retried.is_some() && (!facts.is_unsuccessful() || is_left_as_it_was)
 }
 
 /// A clause for a run that a write has queued, if it waits for a version of the application that has been replaced.

@@ -30,9 +30,9 @@ pub struct HeartbeatSummary {
     pub future: Option<Time>,
     /// The unparseable timestamp of a heartbeat that was stored after every valid one.
     pub invalid: Option<String>,
-    /// How many heartbeats were read after `newest`, if that is the oldest one and all the rest are replays of it.
-    /// It may then be a replay itself.
-    pub replays_of_oldest: usize,
+    /// How many replayed heartbeats were stored after `newest`, if nothing else was read. Otherwise 0. With nothing
+    /// older to compare it with, `newest` may then be a replay too.
+    pub replays_since_newest: usize,
     /// A hash that changes with each new heartbeat, even one with a wrong timestamp.
     pub change: u64,
 }

@@ -250,6 +250,11 @@ impl Facts {
         self.state().is_some_and(State::is_final)
     }
 
+    /// Whether the run has failed or was cancelled, which are the states from which it can be retried.
+    pub fn is_unsuccessful(&self) -> bool {
+        matches!(self.state(), Some(State::Failed | State::Cancelled))
+    }
+
     /// The fencing token. NULL counts as 0.
     pub fn token(&self) -> Token {
         self.row.token.valid().unwrap_or_default()

@@ -160,9 +160,8 @@ impl Tx<'_> {
         // SQLite takes the order of the rows for the order in which they arrived.
         let order =
             self.dialect().arrival(&table, "t", time).map(|order| format!("ORDER BY {order}"));
-        // In the copy, the stand-ins for these would pass for the time at which a run ended.
-        let is_time_of_change = |it: &Column| ["updated_at", "progress_at"].contains(&&*it.name);
-        table.columns.retain(|it| !(self.schema.lacks_time_of_change && is_time_of_change(it)));
+        // In the copy, a stand-in would pass for the time at which a run ended.
+        table.columns.retain(|column| !column.is_stand_in_time);
         let new_name = |column: &Column| match column.name.as_str() {
             "deadline" if is_mapped => COPIED_DEADLINE.to_owned(),
             other => quoted(other),

@@ -44,7 +44,7 @@ fn apply(
         let can_retry = facts.engine.as_ref().is_none_or(|engine| engine.actions.retry.is_some());
         let hint = match dismissed {
             Some(_) => "`cancel` dismissed it, which `runwatch resume` takes back",
-            None if retry::is_retriable(facts) && can_retry => {
+            None if facts.is_unsuccessful() && can_retry => {
                 "to do the work again, use `runwatch retry`"
             }
             None => "to do the work again, enqueue a new run",
@@ -227,7 +227,7 @@ fn set_version(edit: &mut RunEdit, version: &Label) -> Result<CommandReply> {
 pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
     match (act, facts.state()) {
         (OperatorAct::Retry { .. }, _) => {
-            retry::is_retriable(facts)
+            facts.is_unsuccessful()
                 && facts.record.retried_as.is_none()
                 && !engine::is_retried(facts)
                 && session::conversation_part(facts).is_none()

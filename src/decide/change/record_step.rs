@@ -18,7 +18,7 @@ pub fn record(edit: &mut RunEdit, given: &AppliedStep) -> Result<CommandReply> {
             && given.number.is_none_or(|it| step.number == Some(it))
     };
     // A run that has ended since needs a new look, so repeating the command must not pass for success.
-    if !retry::is_retriable(facts) && steps::recorded(facts).is_some_and(is_same) {
+    if !facts.is_unsuccessful() && steps::recorded(facts).is_some_and(is_same) {
         return unchanged(format!(
             "step {} is already recorded, and the run is {}",
             given.name,

@@ -8,10 +8,6 @@ use crate::decide::engine;
 use crate::decide::run::{chain, owner, session};
 use crate::model::*;
 
-pub fn is_retriable(facts: &Facts) -> bool {
-    matches!(facts.state(), Some(State::Failed | State::Cancelled))
-}
-
 pub fn retry(
     edit: &mut RunEdit,
     retry_safe: bool,
@@ -21,7 +17,7 @@ pub fn retry(
     if engine::is_retried(facts) {
         return unchanged(format!("already retried; the run is {}", edit.old_state()));
     }
-    if !is_retriable(facts) {
+    if !facts.is_unsuccessful() {
         let state = edit.old_state();
         let message = format!("only a FAILED or CANCELLED run can be retried; this one is {state}");
         return Err(Error::refused(message).hint("`runwatch status RUN` shows what fits"));

@@ -8,7 +8,7 @@ pub fn can_record(facts: &Facts) -> bool {
 }
 
 /// Whether the run is held after a step that did happen, or may have, and that its engine would repeat.
-pub fn is_awaited(facts: &Facts) -> bool {
+pub fn needs_recording(facts: &Facts) -> bool {
     let may_repeat = |effect: &Effect| {
         let is_applied = effect.status == EffectStatus::Applied && effect.recorded_step.is_none();
         effect.is_open() || (is_applied && facts.state() == Some(State::Paused))

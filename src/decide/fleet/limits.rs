@@ -33,7 +33,7 @@ impl LiveSession<'_> {
 /// The finding that explains why a session or its task stands still. A session that does not go on after its limit
 /// has reset is stalled for some other reason.
 pub fn cause(run: &JudgedRun) -> Option<FindingCode> {
-    match (limit::of(&run.facts)?, run.judgement.verdict) {
+    match (limit::stopped_by(&run.facts)?, run.judgement.verdict) {
         (_, Verdict::Done | Verdict::Dead) => None,
         (TurnFailure::UsageLimit { resets_at: Some(_) }, Verdict::Stalled) => None,
         (TurnFailure::UsageLimit { .. }, _) => Some(FindingCode::RateLimited),

@@ -119,7 +119,7 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
         }
         Verdict::Done => target.status_of(session::sequel(facts)),
         // Only a prompt makes such a session go on, and revoking its lease would gain nothing.
-        Verdict::Stalled if limit::of(facts).is_some() => target.history(facts),
+        Verdict::Stalled if limit::stopped_by(facts).is_some() => target.history(facts),
         Verdict::Waiting if judged.is_waiting_on_run => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
             run.map(|run| Advice::of(target.source.about("status", run.as_str())))

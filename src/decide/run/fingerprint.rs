@@ -8,7 +8,7 @@ use super::{growth, output};
 use crate::model::*;
 
 /// The members that may name a step, best first.
-pub const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
+const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
 /// The length of a digest in a run's record. It is short because each audit row has a copy.
 const DIGEST_CHARACTERS: usize = 16;
 /// Raise this with each change to what counts as a repeat, so that stored notes are not trusted.
@@ -26,7 +26,7 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
     let members = json.starts_with('{').then(|| serde_json::from_str::<Members>(json).ok());
     let (kept, is_comparable) = match members.flatten() {
         Some(mut members) => {
-            let (name_key, name) = name(&members).unzip();
+            let (name_key, name) = name_among(|key| members.get(key).map(|it| it.get())).unzip();
             signature.name = name;
             if let Some(own) =
                 members.remove("fingerprint").filter(|own| !is_missing_or_empty(own.get()))
@@ -135,11 +135,14 @@ fn is_missing_or_empty(json: &str) -> bool {
     matches!(json, "{}" | "[]" | "null" | "\"\"")
 }
 
-/// The member that names the step, and that name.
-fn name(members: &Members) -> Option<(&'static str, String)> {
-    NAMES
-        .into_iter()
-        .find_map(|key| Some((key, serde_json::from_str(members.get(key)?.get()).ok()?)))
+/// The member that names a step, and that name. `member` gives the JSON of a member of the step's detail.
+fn name_among<'a>(member: impl Fn(&str) -> Option<&'a str>) -> Option<(&'static str, String)> {
+    NAMES.into_iter().find_map(|key| Some((key, json_string(member(key)?)?)))
+}
+
+/// The member of `detail` that names its step, and that name.
+pub fn step_name(detail: &Detail) -> Option<(&'static str, String)> {
+    name_among(|key| json_member(detail.as_json(), key))
 }
 
 fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Option<ErrorAnswer> {

@@ -3,7 +3,7 @@
 use crate::model::*;
 
 /// The usage limit or expired login that has stopped the run's session, or the session that works on it.
-pub fn of(facts: &Facts) -> Option<&TurnFailure> {
+pub fn stopped_by(facts: &Facts) -> Option<&TurnFailure> {
     if let Some(status) = facts.worked_on_by() {
         return status.limit.as_ref();
     }
@@ -12,7 +12,7 @@ pub fn of(facts: &Facts) -> Option<&TurnFailure> {
 }
 
 pub fn resets_at(facts: &Facts) -> Option<Time> {
-    of(facts)?.resets_at()
+    stopped_by(facts)?.resets_at()
 }
 
 /// When the run's session began to try again after a limit, if it has made no progress since.

@@ -97,8 +97,8 @@ pub fn beat_summary(
         }
     }
     let change = checksum([last_stored, top_seq.unwrap_or(0)]).cast_unsigned();
-    let replays_of_oldest = if replays + 1 == rows.len() { replays } else { 0 };
-    HeartbeatSummary { change, replays_of_oldest, ..beat_summary }
+    let replays_since_newest = if replays + 1 == rows.len() { replays } else { 0 };
+    HeartbeatSummary { change, replays_since_newest, ..beat_summary }
 }
 
 /// Watchdogs store and share this value, so it cannot come from the standard library's hasher,
@@ -138,13 +138,13 @@ pub fn is_owner_gone(facts: &Facts) -> bool {
 
 /// Whether the summary already shows the worker alive, so that no more rows need to be read.
 pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> bool {
-    beat_summary.replays_of_oldest == 0
+    beat_summary.replays_since_newest == 0
         && LivenessCheck::of(beat_summary, None, None, now, policy).liveness == Liveness::Alive
 }
 
 /// Whether replays fill all the rows that are loaded of a worker, so that its last real heartbeat may be any age.
 pub fn has_only_replays(beat_summary: &HeartbeatSummary) -> bool {
-    beat_summary.replays_of_oldest + 1 >= BEATS_PER_WORKER
+    beat_summary.replays_since_newest + 1 >= BEATS_PER_WORKER
 }
 
 /// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.

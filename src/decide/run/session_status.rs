@@ -28,7 +28,7 @@ pub fn of(facts: &Facts, now: Time, policy: &Policy) -> Option<SessionStatus> {
         waited: judged.waited,
         deadline: judged.deadline,
         moved_at: progress::moved_at(facts, now, policy),
-        limit: limit::of(facts).cloned(),
+        limit: limit::stopped_by(facts).cloned(),
         is_leased: facts.is_leased(),
         holds_slot: session::holds_slot(facts),
         end: exited.or(session.is_closed.then_some(DeathProof::SessionClosed)),

@@ -23,7 +23,7 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
     let rerun = if may_rerun { "; its engine cannot hold it, and may run it again" } else { "" };
     // The summary of a session that waits for its limit names that cause already.
     let failure = session::failure(facts)
-        .filter(|_| judged.verdict != Verdict::Waiting || limit::of(facts).is_none());
+        .filter(|_| judged.verdict != Verdict::Waiting || limit::stopped_by(facts).is_none());
     let failed = because("; its last turn failed: ", failure.map(ToString::to_string));
     let spent = facts.spent.tokens_since_progress.filter(|_| judged.verdict.needs_attention());
     let spent = spent
@@ -205,7 +205,8 @@ fn cause_in_session(facts: &Facts, judged: &Judgement, quiet: &str, now: Time) -
         }
         Some(session) => Some(format!("its session {} is {}", session.run_id, session.summary)),
         None => {
-            let cause = limit::of(facts).filter(|_| matches!(judged.verdict, Waiting | Stalled))?;
+            let cause =
+                limit::stopped_by(facts).filter(|_| matches!(judged.verdict, Waiting | Stalled))?;
             Some(limit::summary(cause, quiet, now))
         }
     }

@@ -152,7 +152,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (has_wait_limit && past(judged.waited, policy.wait_after), Verdict::Overdue),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
         (waits, Verdict::Waiting),
-        (limit::of(facts).is_some() && !still && judged.excess.is_none(), Verdict::Waiting),
+        (limit::stopped_by(facts).is_some() && !still && judged.excess.is_none(), Verdict::Waiting),
         (judged.tally.claims >= policy.max_claims, Verdict::Churning),
         (state == Some(State::Queued), Verdict::Queued),
         (is_looping, Verdict::Looping),

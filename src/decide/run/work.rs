@@ -14,7 +14,7 @@ pub const SEARCHED_EVENTS: usize = 32;
 
 /// Whether `event` reports the end of a call: a step, or a named call that failed. A wait is none.
 pub fn is_call(event: &Event, policy: &Policy) -> bool {
-    let is_named = || event.detail.as_ref().and_then(|detail| name(detail.as_json())).is_some();
+    let is_named = || event.detail.as_ref().and_then(fingerprint::step_name).is_some();
     match log::class(&event.kind, policy) {
         EventClass::Work => event.kind != Kind::RunSucceeded,
         EventClass::Failed => true,
@@ -94,13 +94,6 @@ fn unfinished_call(facts: &Facts, input: Option<Detail>) -> Option<RecordedCall>
     }
 }
 
-/// The member that names a call, and that name.
-fn name(detail: &str) -> Option<(&'static str, String)> {
-    fingerprint::NAMES
-        .into_iter()
-        .find_map(|key| Some((key, json_string(json_member(detail, key)?)?)))
-}
-
 /// The call that `event` records. `None` if its detail has neither a name, nor arguments, nor a result.
 pub fn ended_call(event: &Event, policy: &Policy) -> Option<RecordedCall> {
     let (detail, seq) = (event.detail.as_ref()?, Some(event.seq));
@@ -110,7 +103,8 @@ pub fn ended_call(event: &Event, policy: &Policy) -> Option<RecordedCall> {
     }
     let json = detail.as_json();
     let part = |names: &[&str]| names.iter().find_map(|name| json_member(json, name)).map(readable);
-    let ((name_key, name), input, output) = (name(json).unzip(), part(&INPUTS), part(&OUTPUTS));
+    let ((name_key, name), input, output) =
+        (fingerprint::step_name(detail).unzip(), part(&INPUTS), part(&OUTPUTS));
     if name.is_none() && input.is_none() && output.is_none() {
         return None;
     }

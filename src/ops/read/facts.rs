@@ -254,7 +254,7 @@ impl<'a> Loader<'a> {
                 runs.push(run);
             }
         }
-        let mut cut_off = runs.iter_mut().filter(|run| steps::is_awaited(&run.facts));
+        let mut cut_off = runs.iter_mut().filter(|run| steps::needs_recording(&run.facts));
         cut_off.try_for_each(|run| lookups::add_for_advice(self.tx, run))
     }
 

@@ -6,7 +6,7 @@ use crate::store::{LoadedRun, Tx};
 
 /// Adds what the commands that are suggested for `run` depend on.
 pub fn add_for_advice(tx: &Tx, run: &mut LoadedRun) -> Result<()> {
-    if steps::is_awaited(&run.facts) || steps::replaceable(&run.facts).is_some() {
+    if steps::needs_recording(&run.facts) || steps::replaceable(&run.facts).is_some() {
         add_next_step(tx, run, true)?;
     }
     if run.facts.state() == Some(State::Queued) { add_newer_version(tx, run) } else { Ok(()) }

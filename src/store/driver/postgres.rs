@@ -242,6 +242,7 @@ impl Driver for Postgres {
                 not_null: not_null.int() == Some(1),
                 labels: labels.parsed().and_then(Result::ok).unwrap_or_default(),
                 is_local_time: false,
+                is_stand_in_time: false,
             }
         };
         let columns = self.driver().all(sql, &[table.into()], column)?;

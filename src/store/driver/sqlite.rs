@@ -135,6 +135,7 @@ fn columns(driver: &dyn Driver, table: &str) -> Result<Vec<Column>> {
         not_null: not_null.int() == Some(1),
         labels: Vec::new(),
         is_local_time: false,
+        is_stand_in_time: false,
     })
 }
 

@@ -254,6 +254,7 @@ fn new_table(name: &str, columns: &[PublicColumn], time: &str, id: &str) -> (Tab
         declarations.push(format!("{} {declared}{}", column.name, column.constraint));
         table.columns.push(Column {
             is_local_time: false,
+            is_stand_in_time: false,
             name: column.name.to_owned(),
             declared: declared.to_lowercase(),
             not_null: matches!(column.constraint, Constraint::NotNull | Constraint::Key),

@@ -58,7 +58,9 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     }
     schema.capabilities =
         taken_at.map_or(schema.capabilities, |at| schema.capabilities.snapshot_at(at));
-    schema.address = address(driver, source, &schema.mapping).into();
+    if schema.is_mapped() {
+        schema.address = address(driver, source, &schema.mapping).into();
+    }
     if schema.capabilities.can_write() && !schema.has_live_index {
         let init = source.aim(CommandLine::new("init"));
         schema.notes.push(format!(

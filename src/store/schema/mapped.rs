@@ -12,6 +12,8 @@ use crate::store::sql_text::{substitute, word_after_mark};
 
 /// A mapping's `runs` query must yield at least one of these columns.
 const TIMES: [&str; 4] = ["updated_at", "progress_at", "leased_at", "created_at"];
+/// Those of [`TIMES`] that tell when a run ended.
+const TIMES_OF_CHANGE: [&str; 2] = ["updated_at", "progress_at"];
 
 /// The query in brackets, ready to follow FROM or IN. The line break ends a trailing comment.
 pub fn bracketed(query: &Option<Sql>) -> Option<String> {
@@ -184,11 +186,17 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     if mapping.preset.is_some() && !is_proved {
         mapping.actions.writes.get_or_insert(false);
     }
+    let is_log_numbered = !runs.has("progress_seq");
+    let lacks_time_of_change = !TIMES_OF_CHANGE.iter().any(|name| runs.has(name));
+    let mut runs = with_defaults(runs, &defaults);
+    for column in &mut runs.columns {
+        column.is_stand_in_time = lacks_time_of_change && TIMES_OF_CHANGE.contains(&&*column.name);
+    }
     Ok(Schema {
         capabilities: Capabilities::MAPPED,
-        is_log_numbered: !runs.has("progress_seq"),
-        lacks_time_of_change: !runs.has("updated_at") && !runs.has("progress_at"),
-        runs: with_defaults(runs, &defaults),
+        is_log_numbered,
+        lacks_time_of_change,
+        runs,
         keeps: RecordedTables { log: log.is_some(), beats: beats.is_some() },
         log: log.map(|log| with_defaults(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,

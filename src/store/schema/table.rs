@@ -14,6 +14,8 @@ pub struct Column {
     pub labels: Vec<String>,
     /// Whether it stores the server's local time with no zone, which its table's `relation` turns into an instant.
     pub is_local_time: bool,
+    /// Whether it only fills in for a time of change in a mapping that yields none, and so does not date a run's end.
+    pub is_stand_in_time: bool,
 }
 
 impl Column {

@@ -20,7 +20,7 @@ pub fn for_run(target: RunSource, run: DryRun) -> Option<Advice> {
     match facts.state()? {
         State::Queued => move_to_newer_version(target, run),
         State::Failed => correction(target, run).or_else(|| retry(target, run)),
-        State::Paused if steps::is_awaited(facts) => {
+        State::Paused if steps::needs_recording(facts) => {
             let Advice { next, caution, to_fill_in } = for_effect(target, run);
             let advice = Advice { to_fill_in, ..target.writes(facts, next, CHECKED) };
             Some(advice.warning(caution).warning(Some("To give the run up instead, cancel it.")))
@@ -46,7 +46,7 @@ fn fenced(target: RunSource, facts: &Facts, command: CommandLine) -> Option<Comm
 
 /// The command that records the run's unknown step, with JSON for its result, and NAME unless one is proposed.
 pub fn to_fill_in(target: RunSource, facts: &Facts) -> Option<CommandLine> {
-    if !steps::is_awaited(facts) || !target.takes_writes(facts) {
+    if !steps::needs_recording(facts) || !target.takes_writes(facts) {
         return None;
     }
     let name = steps::proposed(facts).map_or("NAME", |step| step.name.as_str());
@@ -66,7 +66,7 @@ fn acceptable_step<'a>(run: DryRun<'a>, result: &Detail, amend: bool) -> Option<
 /// How to record the run's unknown step if it did happen. The command in `next` has no fence or reason yet.
 pub fn for_effect(target: RunSource, run: DryRun) -> Advice {
     let facts = run.facts;
-    let Some(next) = steps::next_step(facts).filter(|_| steps::is_awaited(facts)) else {
+    let Some(next) = steps::next_step(facts).filter(|_| steps::needs_recording(facts)) else {
         return Advice::default();
     };
     let null = Detail::of(&());

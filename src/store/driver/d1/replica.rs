@@ -1,6 +1,6 @@
 //! A copy in memory of a D1 database's schema, and of the rows of those tables that a read uses.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::api::Api;
 use crate::model::*;
@@ -37,6 +37,8 @@ pub struct Replica {
     /// The names of all tables, views, indexes and triggers, in lower case.
     pub names: Vec<String>,
     tables: BTreeMap<String, Contents>,
+    /// The tables of each statement of this read, since most are run many times. `None` if it does not compile here.
+    statements: HashMap<String, Option<BTreeSet<String>>>,
     copied_bytes: usize,
 }
 
@@ -67,7 +69,7 @@ impl Replica {
                 tables.insert(name.to_owned(), Contents::Unused);
             }
         }
-        Ok(Self { database, names, tables, copied_bytes: 0 })
+        Ok(Self { database, names, tables, statements: HashMap::new(), copied_bytes: 0 })
     }
 
     pub fn database(&self) -> &dyn Driver {
@@ -80,7 +82,10 @@ impl Replica {
     }
 
     fn tables_of(&mut self, sql: &str) -> Option<BTreeSet<String>> {
-        let mut names = self.tables_opened_by(sql).ok()?;
+        if !self.statements.contains_key(sql) {
+            self.statements.insert(sql.to_owned(), self.tables_opened_by(sql).ok());
+        }
+        let mut names = self.statements[sql].clone()?;
         names.retain(|name| self.tables.contains_key(name));
         for (_, contents) in self
             .tables
@@ -123,6 +128,7 @@ impl Replica {
 
     /// Forgets all rows, so that the next read sees new ones.
     pub fn discard_rows(&mut self) -> Result<()> {
+        self.statements.clear();
         self.copied_bytes = 0;
         for (name, contents) in self.tables.iter_mut().filter(|(_, it)| **it != Contents::Unused) {
             self.database.execute(&format!("DELETE FROM {}", quoted(name)), &[])?;
