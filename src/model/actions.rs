@@ -203,6 +203,8 @@ pub struct EngineLookups {
 pub struct NextStep {
     /// The steps that other runs of the same job type took at this point, the most likely first.
     pub candidates: Vec<CandidateStep>,
+    /// The names of the steps that any recent run has completed, by which a mistyped name is told.
+    pub known_names: Vec<Tool>,
     /// The step's number, if it follows from the run's own steps.
     pub number: Option<i64>,
     /// The mapping's sentence on why there is no `number`, or on when that would be wrong.

@@ -97,9 +97,10 @@ def killed_between_charging_and_shipping(shop: Shop) -> None:
     shop.paste(command)
     shop.assert_done_once("killed")
 
-    # With no other run, a wrong name gets through. DBOS fails the workflow before it calls any step.
+    # With no other run, only a near miss is refused. DBOS fails the workflow before it calls any step.
     command = shop.with_receipt(shop.revoke_and_find_command("mistyped"), "mistyped")
-    shop.paste(command.replace("NAME", "chrage"))
+    shop.refused(command.replace("NAME", "chrage"), "did you mean `charge`?")
+    shop.paste(command.replace("NAME", "pay"))
     shop.wait_until_it_is("mistyped", "state", "FAILED")
     assert shop.log("mistyped") == ["reserved", "charged"]
     assert re.search(r"\bcharge\b", shop.paste("runwatch status mistyped")), "the error names the right step"

@@ -98,7 +98,7 @@ def step_numbers(shop: Shop, kind: str) -> None:
         shop.assert_done_once(name)
     if has_durable_retries:
         command = shop.with_receipt(shop.revoke_and_find_command("new_durable"), "new_durable")
-        assert "twice its max_attempts," in " ".join(shop.paste("runwatch reconcile new_durable").split())
+        shop.refused(command.replace("NAME", "charge"), "twice its max_attempts,")
         shop.paste(command.replace("NAME", "charge --step-number 6"))
         shop.assert_done_once("new_durable")
 

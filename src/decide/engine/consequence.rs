@@ -1,5 +1,6 @@
 //! Says in words what a write will do to an engine's run, for the person who is asked to confirm it.
 
+use super::steps;
 use crate::model::*;
 
 const RESULT_CHARACTERS: usize = 200;
@@ -37,7 +38,9 @@ pub fn describe(
     // Where runwatch sends nothing, a mapping's warning is about the commands that a person would run.
     let known = engine.actions.old_worker.as_deref().filter(|_| engine.actions.is_on());
     let worker = known.unwrap_or("Its old worker is not stopped, and may still act.");
-    Some(action + &prefixed(" ", is_taken_from_worker.then_some(worker)))
+    let is_unconfirmed = matches!(act, OperatorAct::RecordStep(step) if steps::is_name_unconfirmed(facts, &step.name));
+    let check = prefixed(" ", is_unconfirmed.then_some(steps::CHECK_NAME));
+    Some(action + &check + &prefixed(" ", is_taken_from_worker.then_some(worker)))
 }
 
 fn operation(title: &str, actions: &Actions, operation: Operation, act: &OperatorAct) -> String {

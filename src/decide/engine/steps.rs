@@ -55,13 +55,42 @@ pub fn candidate_names(next: &NextStep) -> String {
     names.join(" or ")
 }
 
+/// What the operator must check before recording a step whose name no other run confirms.
+pub const CHECK_NAME: &str = "runwatch cannot check the step's name, so compare it with the workflow's code. Under a wrong name \
+    the workflow gets an error in place of the result. If it catches that error and tries again, it repeats the step.";
+
+/// Whether the engine finds steps by number, and no other run took one called `name` at this point.
+pub fn is_name_unconfirmed(facts: &Facts, name: &Tool) -> bool {
+    numbered_next_step(facts).is_some_and(|next| next.candidates.iter().all(|it| it.name != *name))
+}
+
+/// What the mapping's `next_step` query found. `None` if it has none.
+pub fn numbered_next_step(facts: &Facts) -> Option<&NextStep> {
+    facts.engine.as_ref()?.actions.next_step.as_ref().and(next_step(facts))
+}
+
+/// Refuses a name that no run has recorded, if it is close to one that some run has.
+fn refuse_if_mistyped(name: &Tool, next: &NextStep) -> Result<()> {
+    let near = did_you_mean(name.as_str(), next.known_names.iter().map(Tool::as_str));
+    if near.is_empty() || next.known_names.contains(name) {
+        return Ok(());
+    }
+    let number = prefixed(" ", next.number);
+    Err(Error::refused(format!("no recent run has a step called {name}{near}")).hint(format!(
+        "correct --step; or, if the workflow's code has exactly that name, add --step-number{number}{}",
+        prefixed(". ", next.note.as_ref())
+    )))
+}
+
 /// The number under which `given` is stored. An engine ignores a step under a wrong number, and so repeats it.
 pub fn number_for(facts: &Facts, given: &AppliedStep) -> Result<Option<i64>> {
-    let is_numbered = facts.engine.as_ref().is_some_and(|it| it.actions.next_step.is_some());
-    let Some(next) = next_step(facts).filter(|_| is_numbered && given.number.is_none()) else {
+    let Some(next) = numbered_next_step(facts).filter(|_| given.number.is_none()) else {
         return Ok(given.number);
     };
     let name = &given.name;
+    if next.candidates.is_empty() {
+        refuse_if_mistyped(name, next)?;
+    }
     let same: Vec<_> =
         next.candidates.iter().filter(|it| it.name == *name).map(|it| it.number).collect();
     let earlier = replaceable(facts).filter(|_| given.amend).and_then(|step| step.number);

@@ -103,7 +103,8 @@ impl Tx<'_> {
                     let result = decode::json(result);
                     found.candidates.push(CandidateStep { name, number, result });
                 }
-                (_, number) => (found.number, found.note) = (number, note.name(String::from)),
+                (Some(name), None) => found.known_names.push(name),
+                (None, number) => (found.number, found.note) = (number, note.name(String::from)),
             }
         });
         read.map(|_| found).map_err(in_action("next_step"))

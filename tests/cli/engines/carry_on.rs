@@ -105,6 +105,61 @@ fn no_number_is_guessed_behind_a_wait_or_a_gap() {
 }
 
 #[test]
+fn no_number_is_guessed_behind_a_step_that_may_have_durable_retries() {
+    for name in ["dbos-sqlite", "dbos-postgres"] {
+        let Some(dbos) = EngineFixture::of(name) else { continue };
+        add_step(&dbos, "hung", 2, "reserve");
+        dbos.operate(0, "lease revoke hung --force");
+        let record = format!("{APPLIED} --step hang --result 1 --reason drill --dry-run");
+        let refusal = || dbos.run(&format!("{record} --json")).exits(6);
+        refusal().says("give --step-number 3").says("twice its max_attempts plus 1,");
+
+        // It succeeded at its second try, which has the number 4.
+        add_step(&dbos, "hung", 3, "DBOS.sleep");
+        add_step(&dbos, "hung", 4, "reserve");
+        change(
+            &dbos,
+            "UPDATE @operation_outputs SET error = 'busy' WHERE workflow_uuid = 'hung' AND function_id = 2",
+        );
+        refusal().says("give --step-number 5").says("twice its max_attempts plus 1,");
+
+        add_step(&dbos, "finished", 3, "reserve");
+        refusal();
+        // Another workflow used the very next number, so that step reserves none.
+        add_step(&dbos, "finished", 4, "notify");
+        dbos.run(&record).exits(0);
+    }
+}
+
+#[test]
+fn the_dialog_asks_for_a_number_that_cannot_be_worked_out() {
+    let dbos = dbos();
+    add_step(&dbos, "hung", 2, "reserve");
+    dbos.operate(0, "lease revoke hung");
+    dbos.advance(system_time() - dbos.now());
+    let mut terminal = Terminal::run(dbos.command("reconcile hung --reason drill"));
+    terminal.wait_for("Did it happen?");
+    assert_eq!(terminal.answer_and_read("a\n\nhang\n81\n7\ny\n", "nothing is left"), Some(0));
+    assert_eq!(steps(&dbos, "hung"), "1 fetch, 2 reserve, 7 hang");
+}
+
+#[test]
+fn a_name_that_no_run_confirms_is_refused_if_mistyped_and_else_warned_of() {
+    let dbos = revoked();
+    add_step(&dbos, "finished", 3, "charge");
+    let preview = |name: &str| {
+        dbos.run(&format!("{APPLIED} --step {name} --result 1 --reason drill --dry-run"))
+    };
+    preview("chrage").exits(6).says("did you mean `charge`?");
+    preview("charges --step-number 2").exits(0).says("cannot check the step's name");
+    preview("charge").exits(0).says("cannot check the step's name");
+    dbos.run("reconcile hung --json").says("cannot check the step's name");
+
+    add_step(&dbos, "queue_head", 2, "charge");
+    assert!(!preview("charge").exits(0).stdout.contains("cannot check"));
+}
+
+#[test]
 fn a_wrong_name_can_be_corrected_until_the_run_has_gone_on() {
     let dbos = revoked();
     let fail = || {

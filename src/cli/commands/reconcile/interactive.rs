@@ -15,6 +15,9 @@ use crate::render;
 use crate::render::screen::Tone;
 use crate::store::{Intent, Store};
 
+/// A number that no step has. A preview with it shows whether a refusal is only for want of a number.
+const UNUSED_STEP_NUMBER: i64 = i32::MAX as i64;
+
 pub fn is_wanted(context: &Context, args: &Args) -> bool {
     let shows_text = !context.is_json() && io::stdout().is_terminal();
     shows_text && !args.list && args.operator.needs_confirmation()
@@ -155,28 +158,44 @@ impl Dialog<'_> {
             let result =
                 prompt("What would it have returned? JSON, or Enter for null:", Detail::parse)?;
             let (result, evidence) = (result.unwrap_or_else(|| Detail::of(&())), evidence.cloned());
-            let act = OperatorAct::RecordStep(AppliedStep {
-                name,
-                number: None,
-                result,
-                evidence,
-                amend: false,
-                pauses: false,
-            });
-            let refusal = |operator: &Operator| {
-                let command = Command::Operator(operator.clone(), act.clone());
-                write::preview(&self.store, &effect.run_id, &command)
-                    .err()
-                    .filter(|error| error.code == Code::Refused)
-            };
-            let Some(error) = refusal(operator) else { return Ok(Some((operator.clone(), act))) };
-            self.context.print_stderr(|screen| screen.error(&error));
-            let vouched = Operator { owner_stopped: true, ..operator.clone() };
-            if refusal(&vouched).is_none() && terminal::confirm("Did you stop that worker?").is_ok()
-            {
-                return Ok(Some((vouched, act)));
+            let step =
+                AppliedStep { name, number: None, result, evidence, amend: false, pauses: false };
+            if let Some(accepted) = self.complete_step(effect, operator, step)? {
+                return Ok(Some(accepted));
             }
         }
+    }
+
+    /// Asks for whatever else `step` needs in order to be accepted. `None` if it stays refused.
+    fn complete_step(
+        &self,
+        effect: &EffectReport,
+        operator: &Operator,
+        mut step: AppliedStep,
+    ) -> Result<Option<(Operator, OperatorAct)>> {
+        let refusal = |operator: &Operator, step: &AppliedStep| {
+            let command =
+                Command::Operator(operator.clone(), OperatorAct::RecordStep(step.clone()));
+            let error = write::preview(&self.store, &effect.run_id, &command).err();
+            error.filter(|error| error.code == Code::Refused)
+        };
+        let vouched = Operator { owner_stopped: true, ..operator.clone() };
+        while let Some(error) = refusal(operator, &step) {
+            self.context.print_stderr(|screen| screen.error(&error));
+            if refusal(&vouched, &step).is_none() {
+                let has_stopped = terminal::confirm("Did you stop that worker?").is_ok();
+                return Ok(has_stopped.then_some((vouched, OperatorAct::RecordStep(step))));
+            }
+            let numbered = AppliedStep { number: Some(UNUSED_STEP_NUMBER), ..step.clone() };
+            if effect.proposed_step.is_some() || refusal(&vouched, &numbered).is_some() {
+                return Ok(None);
+            }
+            let question = "Its --step-number, or Enter to name the step again:";
+            let number = prompt(question, |text| text.parse::<u32>().map_err(|it| it.to_string()))?;
+            let Some(number) = number else { return Ok(None) };
+            step.number = Some(number.into());
+        }
+        Ok(Some((operator.clone(), OperatorAct::RecordStep(step))))
     }
 
     /// Confirms and writes `act`. Returns `None` if the person declines.

@@ -75,7 +75,10 @@ pub fn for_effect(target: RunSource, run: DryRun) -> Advice {
     let Some(step) = acceptable_step(run, &null, false) else {
         let advice = Advice { to_fill_in: to_fill_in(target, facts), ..Advice::default() };
         let how = "To let the run go on after a step that happened, record the step's name and what it would have returned.";
-        return advice.warning(stop).warning(Some(how)).warning(next.note.as_ref());
+        let is_unconfirmed =
+            steps::numbered_next_step(facts).is_some_and(|it| it.candidates.is_empty());
+        let check = is_unconfirmed.then_some(steps::CHECK_NAME);
+        return advice.warning(stop).warning(Some(how)).warning(check).warning(next.note.as_ref());
     };
     let example = step.result.as_ref().filter(|result| **result != null).map(|result| {
         let result = excerpt(readable(result.as_json()).as_json(), EXAMPLE_CHARACTERS);
