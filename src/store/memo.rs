@@ -1,4 +1,4 @@
-//! Values that a connection works out once, and keeps between its transactions.
+//! Values that a connection works out once, and keeps for a transaction or between them.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -58,5 +58,24 @@ impl ConnectionCache {
     /// The caller must check the tail against the log, which may have grown or been rolled back.
     pub fn take_tail(&self, run: &RunId) -> Option<LogTail> {
         self.tails.borrow_mut().remove(run)
+    }
+}
+
+/// The first batches of a mapping's `recent` runs that a transaction has read, each with its keys. Several rules
+/// begin their search with the same ones.
+#[derive(Default)]
+pub struct NewestEnded(RefCell<Vec<(Vec<Value<'static>>, Vec<FinishedRun>)>>);
+
+impl NewestEnded {
+    pub fn get(&self, keys: &[Value]) -> Option<Vec<FinishedRun>> {
+        self.0.borrow().iter().find(|(known, _)| known == keys).map(|(_, runs)| runs.clone())
+    }
+
+    /// Keeps a batch, unless `most` keys are kept already.
+    pub fn keep(&self, keys: &[Value], runs: &[FinishedRun], most: usize) {
+        let mut batches = self.0.borrow_mut();
+        if batches.iter().map(|(keys, _)| keys.len()).sum::<usize>() < most {
+            batches.push((keys.iter().map(Value::owned).collect(), runs.to_vec()));
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::beats_from::BeatsFrom;
 use super::database::Database;
 use super::driver::{Dialect, Driver, FilteredTable, Intent};
 use super::ledger::Ledger;
-use super::memo::ConnectionCache;
+use super::memo::{ConnectionCache, NewestEnded};
 use super::records::Records;
 use super::schema::Schema;
 use super::schema::columns::{AUDIT, PARENT, RUNS};
@@ -32,6 +32,7 @@ pub struct Tx<'a> {
     /// The value of the `source` column in the rows that are read and written. It is empty
     /// unless this is a side database.
     pub(super) source: &'a str,
+    pub(super) newest_ended: NewestEnded,
 }
 
 impl<'a> Tx<'a> {
@@ -40,7 +41,17 @@ impl<'a> Tx<'a> {
         schema: &'a Schema,
         memo: &'a ConnectionCache,
     ) -> Self {
-        Self { driver, schema, memo, is_v1: false, beats_from: None, ledger: None, source: "" }
+        let newest_ended = NewestEnded::default();
+        Self {
+            driver,
+            schema,
+            memo,
+            is_v1: false,
+            beats_from: None,
+            ledger: None,
+            source: "",
+            newest_ended,
+        }
     }
 
     /// The transaction that is open on `database`.

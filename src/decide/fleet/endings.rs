@@ -55,12 +55,7 @@ impl Endings {
         }
         let most = failures::window(&policies.get(run.queue.as_ref(), None));
         for group in run.groups() {
-            let newest = self.by_group.entry(group).or_default();
-            let index = newest.partition_point(|other| other.at >= run.at);
-            if index < most && newest.iter().all(|other| other.id != run.id) {
-                newest.insert(index, run.clone());
-                newest.truncate(most);
-            }
+            insert_by_end(self.by_group.entry(group).or_default(), &run, most);
         }
         if at >= self.stall_horizon || (run.state != State::Succeeded && at >= self.wait_horizon) {
             self.recent.insert(run.id.clone(), run);
@@ -117,8 +112,27 @@ impl Endings {
         groups.map(|(group, ..)| group.clone()).collect()
     }
 
+    /// Whether `found`, some of a group's newest endings, already show that it is not failing, so that no more need be
+    /// read. Rows are only roughly in the order of their ends, so they are judged together with the known endings.
+    pub fn is_healthy_with(
+        &self,
+        group: &RunGroup,
+        found: &[FinishedRun],
+        policies: &Policies,
+    ) -> bool {
+        let policy = policies.get(found.first().and_then(|run| run.queue.as_ref()), None);
+        if failures::since_recovery(found, &policy).is_none() {
+            return false;
+        }
+        let mut newest = self.by_group.get(group).cloned().unwrap_or_default();
+        for run in found.iter().filter(|run| run.at.is_some_and(|at| at <= self.latest)) {
+            insert_by_end(&mut newest, run, failures::window(&policy));
+        }
+        failures::evidence(&newest, self.now, &policy).is_none()
+    }
+
     /// The groups whose known endings show them to be failing, queues first, each with those endings.
-    pub fn with_evidence<'a>(
+    fn with_evidence<'a>(
         &'a self,
         policies: &'a Policies,
     ) -> impl Iterator<Item = (&'a RunGroup, &'a [FinishedRun])> {
@@ -138,5 +152,14 @@ impl Endings {
             }
         }
         failing
+    }
+}
+
+/// Adds `run` to `newest`, which keeps the `most` runs that ended last, newest first.
+fn insert_by_end(newest: &mut Vec<FinishedRun>, run: &FinishedRun, most: usize) {
+    let index = newest.partition_point(|other| other.at >= run.at);
+    if index < most && newest.iter().all(|other| other.id != run.id) {
+        newest.insert(index, run.clone());
+        newest.truncate(most);
     }
 }

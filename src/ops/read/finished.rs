@@ -23,37 +23,9 @@ pub(super) fn loader<'a>(tx: &'a Tx, view: &'a SourceView) -> Loader<'a> {
 
 /// Finds the failing queues and job types. Successes elsewhere cannot hide one, since every recent failure is read.
 pub fn failing(loader: &Loader, endings: &mut Endings) -> Result<Vec<FailingGroup>> {
-    let Loader { tx, policies, .. } = *loader;
+    let policies = loader.policies;
     if !endings.is_complete {
-        tx.unsuccessful_since(endings.wait_horizon, |run| endings.add(run, policies))?;
-        let most = policies.largest(failures::window);
-        let has_recovered = |runs: &[FinishedRun]| {
-            let policy = policies.get(runs.first().and_then(|run| run.queue.as_ref()), None);
-            failures::since_recovery(runs, &policy).is_some()
-        };
-        let found = tx.ended_in(
-            &endings.undecided_groups(policies),
-            State::is_final,
-            most,
-            None,
-            &has_recovered,
-        )?;
-        let cut_short: BTreeSet<_> = found
-            .iter()
-            .filter(|(_, runs)| has_recovered(runs))
-            .map(|(group, _)| group.clone())
-            .collect();
-        found.into_values().flatten().for_each(|run| endings.add(run, policies));
-        // Rows are only roughly in the order of their ends. A group that still looks failing needs all of its newest.
-        let doubtful = endings.with_evidence(policies).map(|(group, _)| group.clone());
-        let found = tx.ended_in(
-            &doubtful.filter(|group| cut_short.contains(group)).collect(),
-            State::is_final,
-            most,
-            None,
-            &|_| false,
-        )?;
-        found.into_values().flatten().for_each(|run| endings.add(run, policies));
+        add_crowded_out(loader, endings)?;
     }
     let with_reason = |(index, run): (usize, &FinishedRun)| {
         let loaded =
@@ -75,6 +47,18 @@ pub fn failing(loader: &Loader, endings: &mut Endings) -> Result<Vec<FailingGrou
         Ok(FailingGroup { job_type, queue, runs, ended: ended.len() })
     });
     failing.collect()
+}
+
+/// Adds every recent failure, and the newest endings of each group that has one.
+fn add_crowded_out(loader: &Loader, endings: &mut Endings) -> Result<()> {
+    let Loader { tx, policies, .. } = *loader;
+    tx.unsuccessful_since(endings.wait_horizon, |run| endings.add(run, policies))?;
+    let (groups, most) = (endings.undecided_groups(policies), policies.largest(failures::window));
+    let is_enough =
+        |group: &RunGroup, runs: &[FinishedRun]| endings.is_healthy_with(group, runs, policies);
+    let found = tx.ended_in(&groups, State::is_final, most, None, &is_enough)?;
+    found.into_values().flatten().for_each(|run| endings.add(run, policies));
+    Ok(())
 }
 
 /// Finds when a run last arrived in each queue that expects runs. The search stops at the first

@@ -47,7 +47,7 @@ impl Loader<'_> {
             |state| state == State::Succeeded,
             usual::MEASURED,
             until,
-            &|_| false,
+            &|_, _| false,
         )?;
         for (group, runs) in by_group {
             let floor = floor_of(&runs);

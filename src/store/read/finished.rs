@@ -39,12 +39,9 @@ impl Tx<'_> {
     ) -> Result<bool> {
         if self.has_recent() && !matches!(among, RunSelection::Run(_)) {
             return self.by_recent_keys(most.map(|most| most.min(TAIL)), &mut |chosen, keys| {
-                let mut if_among = |run: FinishedRun| {
-                    if among.admits(run.queue.as_ref()) {
-                        each(run)
-                    }
-                };
-                self.ended_where(chosen, keys, "", &mut if_among).map(|_| true)
+                let runs = self.ended_batch(chosen, keys)?.into_iter();
+                runs.filter(|run| among.admits(run.queue.as_ref())).for_each(&mut each);
+                Ok(true)
             });
         }
         let runs = &self.schema.runs;
@@ -129,17 +126,24 @@ impl Tx<'_> {
         at: Time,
         each: &mut dyn FnMut(FinishedRun),
     ) -> Result<()> {
-        let mut count = 0;
-        self.by_pages(query, None, &mut |chosen, keys| {
-            let mut is_late = false;
-            self.ended_where(chosen, keys, "", &mut |run| {
-                is_late |= run.at >= Some(at);
-                each(run)
-            })?;
-            count += keys.len();
-            Ok(is_late || count < TAIL)
+        self.by_pages(query, TAIL, None, &mut |chosen, keys| {
+            let runs = self.ended_batch(chosen, keys)?;
+            let is_late = runs.iter().any(|run| run.at >= Some(at));
+            runs.into_iter().for_each(&mut *each);
+            Ok(is_late)
         })
         .map(drop)
+    }
+
+    /// The finished runs among one batch of a mapping's `keys`, which `chosen` selects.
+    fn ended_batch(&self, chosen: &str, keys: &[Value]) -> Result<Vec<FinishedRun>> {
+        if let Some(runs) = self.newest_ended.get(keys) {
+            return Ok(runs);
+        }
+        let mut runs = Vec::new();
+        self.ended_where(chosen, keys, "", &mut |run| runs.push(run))?;
+        self.newest_ended.keep(keys, &runs, TAIL);
+        Ok(runs)
     }
 
     /// Gives `each` those of the runs `ids` that have finished.

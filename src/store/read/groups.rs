@@ -1,17 +1,25 @@
 //! Reads the newest finished runs of given queues and job types, by the cheapest way that the source allows.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::keyed::TAIL;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::schema::columns::ROW_ID;
 use crate::store::schema::mapped;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// The search of a mapping's `recent` runs ends once this many in a row were of no use.
-const MOST_UNWANTED: usize = 2000;
+/// The search of a mapping's `recent` runs gives way to a scan once this many in a row belonged to no wanted group.
+const MISSES_BEFORE_SCAN: usize = 2000;
+/// The same, where the mapping's `of_type` query takes the place of that scan.
+const MISSES_BEFORE_LOOKUP: usize = TAIL;
+/// How many rows one statement scans where it keeps the engine from writing. That takes about 10 ms.
+const ROWS_PER_SCAN: i64 = 50_000;
+/// A table whose rowids are far apart is scanned in no more parts than this.
+const MOST_SCANS: i64 = 1000;
 /// A scan starts again without the groups that are full, once it has fetched this many rows that it had no use for.
 const MOST_WASTED: usize = 10_000;
 
@@ -19,7 +27,7 @@ const MOST_WASTED: usize = 10_000;
 pub type EndedByGroup = BTreeMap<RunGroup, Vec<FinishedRun>>;
 
 /// Says whether the runs that were found of one group, newest first, are enough for the caller.
-pub type IsEnough<'a> = &'a dyn Fn(&[FinishedRun]) -> bool;
+pub type IsEnough<'a> = &'a dyn Fn(&RunGroup, &[FinishedRun]) -> bool;
 
 /// A search for the newest finished runs of some groups, all of which are told apart by one column.
 struct GroupSearch<'a> {
@@ -88,44 +96,48 @@ impl<'a> GroupSearch<'a> {
                 self.look_up_each(&order)
             }
             Some(order) => self.scan_in_order(&order),
+            None if self.column == "job_type" && mapped::is_of_type_limited(&schema.mapping) => {
+                self.read_listed()
+            }
             None if tx.has_recent() && self.search_recent()? => Ok(()),
             None => self.rank_all(),
         }
     }
 
-    /// The runs found so far for the group of `run`, if that group is wanted.
-    fn group_of(&mut self, run: &FinishedRun) -> Option<&mut Vec<FinishedRun>> {
+    /// The group of `run` and the runs found so far for it, if that group is wanted.
+    fn group_of(&mut self, run: &FinishedRun) -> Option<(RunGroup, &mut Vec<FinishedRun>)> {
         let group = run.groups().find(|group| self.found.contains_key(group))?;
-        self.found.get_mut(&group)
+        self.found.get_mut(&group).map(|runs| (group, runs))
     }
 
     /// Keeps `run` if its group is wanted. Returns whether that group was short of runs.
     fn add(&mut self, run: FinishedRun) -> bool {
         let is_full = self.is_full();
-        self.group_of(&run).is_some_and(|runs| {
-            let was_short = !is_full(runs);
+        self.group_of(&run).is_some_and(|(group, runs)| {
+            let was_short = !is_full(&group, runs);
             runs.push(run);
             was_short
         })
     }
 
     /// Tells whether the runs that were found of one group are all that it needs.
-    fn is_full(&self) -> impl Fn(&[FinishedRun]) -> bool + use<'a> {
+    fn is_full(&self) -> impl Fn(&RunGroup, &[FinishedRun]) -> bool + use<'a> {
         let (most, is_enough) = (self.most, self.is_enough);
-        move |runs| runs.len() >= most || is_enough(runs)
+        move |group, runs| runs.len() >= most || is_enough(group, runs)
     }
 
     /// Forgets the runs of the groups that are not full, and returns the `condition` for them.
     fn start_over(&mut self) -> Option<(String, Vec<Value<'static>>)> {
         let is_full = self.is_full();
-        self.found.values_mut().filter(|runs| !is_full(runs)).for_each(Vec::clear);
+        let short = self.found.iter_mut().filter(|(group, runs)| !is_full(group, runs));
+        short.for_each(|(_, runs)| runs.clear());
         self.condition(1)
     }
 
     /// A condition that selects the groups that are not full, with parameters from `?first`. `None` if all are full.
     fn condition(&self, first: usize) -> Option<(String, Vec<Value<'static>>)> {
         let (mut names, mut wants_unnamed, is_full) = (Vec::new(), false, self.is_full());
-        for (group, _) in self.found.iter().filter(|(_, runs)| !is_full(runs)) {
+        for (group, _) in self.found.iter().filter(|(group, runs)| !is_full(group, runs)) {
             names.extend(group.name().map(|name| Value::from(name.to_owned())));
             wants_unnamed |= group.name().is_none();
         }
@@ -160,7 +172,7 @@ impl<'a> GroupSearch<'a> {
             let sql = if group.name().is_some() { &named } else { &unnamed };
             tx.driver.scan(sql, group.name().map(Value::from).as_slice(), |row| {
                 runs.extend(tx.finished_run(row));
-                more_while(!(self.is_enough)(runs))
+                more_while(!(self.is_enough)(group, runs))
             })?;
         }
         Ok(())
@@ -174,10 +186,10 @@ impl<'a> GroupSearch<'a> {
             let mut is_cut = false;
             tx.driver.scan(&tx.select_ended(&condition, order), &params, |row| {
                 if let Some(run) = tx.finished_run(row) {
-                    match self.group_of(&run).filter(|runs| !is_full(runs)) {
-                        Some(runs) => {
+                    match self.group_of(&run).filter(|(group, runs)| !is_full(group, runs)) {
+                        Some((group, runs)) => {
                             runs.push(run);
-                            unfilled -= usize::from(is_full(runs));
+                            unfilled -= usize::from(is_full(&group, runs));
                         }
                         None => wasted += 1,
                     }
@@ -192,9 +204,29 @@ impl<'a> GroupSearch<'a> {
         Ok(())
     }
 
+    /// Reads the runs that `of_type` lists for each job type, where that query leaves out all but the newest.
+    fn read_listed(&mut self) -> Result<()> {
+        let (tx, mut keys) = (self.tx, Vec::new());
+        let Some(listed) = self.of_type() else { return Ok(()) };
+        let sql = format!("SELECT * FROM {listed} listed");
+        for name in self.found.keys().filter_map(RunGroup::name) {
+            keys.extend(tx.driver.all(&sql, &[name.into()], |[key]| key.owned())?);
+        }
+        // A run may be a candidate for several types.
+        let mut seen = HashSet::new();
+        keys.retain(|key| seen.insert(key.string()));
+        tx.by_keys(&keys, &mut |chosen, keys| {
+            let condition = format!("{chosen} AND {}", self.has_state);
+            tx.ended_where(&condition, keys, "", &mut |run| _ = self.add(run)).map(|_| true)
+        })
+        .map(drop)
+    }
+
     /// Searches the runs that ended most recently, while that pays. Returns true if it met all finished runs.
     fn search_recent(&mut self) -> Result<bool> {
-        let (tx, mut unwanted) = (self.tx, 0);
+        let (tx, mut misses) = (self.tx, 0);
+        let most_misses =
+            if self.of_type().is_some() { MISSES_BEFORE_LOOKUP } else { MISSES_BEFORE_SCAN };
         tx.by_recent_keys(None, &mut |chosen, keys| {
             let Some((wanted, names)) = self.condition(keys.len() + 1) else { return Ok(false) };
             // Naming the groups spares the database a mapping's costly columns, if it can bind so many names.
@@ -207,11 +239,11 @@ impl<'a> GroupSearch<'a> {
                 runs.push(run)
             })?;
             keep_newest(&mut runs, usize::MAX);
-            unwanted += keys.len();
+            misses += keys.len();
             for run in runs {
-                unwanted = if self.add(run) { 0 } else { unwanted };
+                misses = if self.add(run) { 0 } else { misses };
             }
-            Ok(unwanted < MOST_UNWANTED)
+            Ok(misses < most_misses)
         })
     }
 
@@ -219,12 +251,38 @@ impl<'a> GroupSearch<'a> {
     /// index or the mapping has an `of_type` query.
     fn rank_all(&mut self) -> Result<()> {
         let Some((condition, names)) = self.start_over() else { return Ok(()) };
-        let of_type =
-            mapped::of_type(&self.tx.schema.mapping).filter(|_| self.column == "job_type");
-        let Some(keys) = of_type else { return self.rank(&condition, &names) };
+        let Some(keys) = self.of_type() else {
+            let parts = self.parts_of_scan()?.into_iter();
+            return parts
+                .map(|part| format!("{part} AND {condition}"))
+                .try_for_each(|condition| self.rank(&condition, &names));
+        };
         let (key, column) = (self.tx.key(), self.expression());
         let condition = format!("r.{key} IN {keys} AND {column} = ?1 AND {}", self.has_state);
         names.chunks(1).try_for_each(|name| self.rank(&condition, name))
+    }
+
+    /// The query for the keys of the job type `?1`, if job types are searched for and the mapping has one.
+    fn of_type(&self) -> Option<String> {
+        mapped::of_type(&self.tx.schema.mapping, "?1", self.most)
+            .filter(|_| self.column == "job_type")
+    }
+
+    /// Conditions that split the runs into parts, so that the engine can write between the scans of two.
+    fn parts_of_scan(&self) -> Result<Vec<String>> {
+        let (driver, runs) = (self.tx.driver, &self.tx.schema.runs);
+        let whole = vec!["1 = 1".to_owned()];
+        if !runs.has(ROW_ID) || !driver.reads_block_writers()? {
+            return Ok(whole);
+        }
+        let sql = format!("SELECT max(r.{ROW_ID}) FROM {} r", runs.relation);
+        let Some(last) = driver.first(&sql, &[], |[last]| last.int())? else { return Ok(whole) };
+        let rows = ROWS_PER_SCAN.max(last / MOST_SCANS);
+        let part = |index: i64| match index * rows {
+            0 => format!("r.{ROW_ID} < {rows}"),
+            first => format!("r.{ROW_ID} BETWEEN {first} AND {}", first.saturating_add(rows - 1)),
+        };
+        Ok((0..=last.max(0) / rows).map(part).collect())
     }
 
     fn rank(&mut self, condition: &str, params: &[Value]) -> Result<()> {
@@ -243,7 +301,7 @@ impl<'a> GroupSearch<'a> {
         let Some((condition, params)) = self.start_over() else { return Ok(()) };
         let (tx, most) = (self.tx, self.most);
         let mut keep = |run: FinishedRun| {
-            if let Some(runs) = self.group_of(&run).filter(|_| run.at <= Some(until)) {
+            if let Some((_, runs)) = self.group_of(&run).filter(|_| run.at <= Some(until)) {
                 runs.push(run);
                 if runs.len() > 2 * most {
                     keep_newest(runs, most);

@@ -15,7 +15,8 @@ use crate::store::tx::Tx;
 /// double in size.
 pub const TAIL: usize = 500;
 const LARGEST_PAGE: usize = 64_000;
-const KEYS_PER_STATEMENT: usize = 100;
+/// SQLite runs a statement in proportion to its keys, and may hold a lock meanwhile. D1 binds no more.
+const KEYS_PER_SQLITE_STATEMENT: usize = 100;
 
 /// A callback that reads one batch of runs, given a condition on the alias `r` and its parameters.
 /// It returns false to stop.
@@ -58,12 +59,17 @@ impl Tx<'_> {
         self.schema.mapping.recent.is_some()
     }
 
+    /// A server plans each statement anew, which for a mapping's query can cost as much as reading a hundred runs.
+    fn keys_per_statement(&self) -> usize {
+        if self.dialect().is_postgres() { self.driver.batch() } else { KEYS_PER_SQLITE_STATEMENT }
+    }
+
     fn keys(&self, sql: &str) -> Result<Vec<Value<'static>>> {
         self.driver.all(sql, &[], |[key]| key.owned())
     }
 
     pub(super) fn by_keys(&self, keys: &[Value], read: ReadRuns) -> Result<bool> {
-        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+        for keys in keys.chunks(self.keys_per_statement()) {
             if !read(&format!("r.{} IN ({})", self.key(), marks(1, keys.len())), keys)? {
                 return Ok(false);
             }
@@ -82,13 +88,15 @@ impl Tx<'_> {
     /// Calls `read` for each batch of finished runs, newest first, up to `most` runs. Returns false
     /// if some may have been left out.
     pub(super) fn by_recent_keys(&self, most: Option<usize>, read: ReadRuns) -> Result<bool> {
-        self.by_pages(&self.schema.mapping.recent, most, read)
+        self.by_pages(&self.schema.mapping.recent, 0, most, read)
     }
 
-    /// Like `by_recent_keys`, for any query that gives keys newest first.
+    /// Like `by_recent_keys`, for any query that gives keys newest first. `read` cannot stop it within the first
+    /// `least` keys.
     pub(super) fn by_pages(
         &self,
         query: &Option<Sql>,
+        least: usize,
         most: Option<usize>,
         read: ReadRuns,
     ) -> Result<bool> {
@@ -102,7 +110,11 @@ impl Tx<'_> {
             let mut keys = self.keys(&sql)?;
             let is_last = keys.len() < page;
             keys.retain(|key| seen.insert(key.string()));
-            let wants_more = self.by_keys(&keys, read)?;
+            let mut wants_more = true;
+            self.by_keys(&keys, &mut |chosen, keys| {
+                wants_more = read(chosen, keys)?;
+                Ok(wants_more || offset < least)
+            })?;
             if is_last || !wants_more {
                 return Ok(wants_more);
             }
@@ -125,7 +137,7 @@ impl Tx<'_> {
             forms.into_iter().filter(|form| *form != Value::Null)
         };
         let keys: Vec<_> = ids.iter().flat_map(keys).collect();
-        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+        for keys in keys.chunks(self.keys_per_statement()) {
             read(&format!("{alias}.run_id IN ({})", marks(1, keys.len())), keys)?;
         }
         Ok(())

@@ -241,6 +241,8 @@ impl DispatchCells<'_> {
 
 /// The column that a mapping's `live`, `recent` and `find` queries identify a run by, if not by its id.
 pub const RUN_KEY: &str = "run_key";
+/// A column that a mapping's `runs` may yield: SQLite's rowid, by which a scan of all runs is split into short ones.
+pub const ROW_ID: &str = "row_id";
 
 cells!(
     /// Optional columns that a mapping may yield for a step. They become members of the event's detail.

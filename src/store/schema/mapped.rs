@@ -29,9 +29,15 @@ pub fn finder(mapping: &Mapping) -> Option<String> {
     Some(with_parameter(&bracketed(&mapping.find)?, "run_id", "CAST(?1 AS TEXT)"))
 }
 
-/// `of_type`, with its `:job_type` as `?1`.
-pub fn of_type(mapping: &Mapping) -> Option<String> {
-    Some(with_parameter(&bracketed(&mapping.of_type)?, "job_type", "CAST(?1 AS TEXT)"))
+/// `of_type` for the SQL value `job_type`, of which the newest `rows` runs are wanted.
+pub fn of_type(mapping: &Mapping, job_type: &str, rows: usize) -> Option<String> {
+    let query = with_parameter(&bracketed(&mapping.of_type)?, "rows", &rows.to_string());
+    Some(with_parameter(&query, "job_type", &format!("CAST({job_type} AS TEXT)")))
+}
+
+/// Whether `of_type` uses `:rows`, and so yields only the newest runs of a job type.
+pub fn is_of_type_limited(mapping: &Mapping) -> bool {
+    bare(&mapping.of_type).is_some_and(|query| with_parameter(query, "rows", "") != query)
 }
 
 /// A `recent` or `failed` query, limited to `count` keys after the first `offset`.
@@ -126,7 +132,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         &all(RUN_COLUMNS),
         ReportedCells::NAMES,
         DispatchCells::NAMES,
-        &[RUN_KEY, columns::CANCELLED_BY_ENGINE, columns::FIRST_STARTED_AT],
+        &[RUN_KEY, columns::ROW_ID, columns::CANCELLED_BY_ENGINE, columns::FIRST_STARTED_AT],
         columns::WorkCells::NAMES,
     ]
     .concat();
@@ -151,8 +157,8 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
             queries.columns_of(key, &format!("({keys}\n)"))?;
         }
     }
-    if let Some(keys) = bracketed(&mapping.of_type) {
-        queries.columns_of("of_type", &with_parameter(&keys, "job_type", "CAST('' AS TEXT)"))?;
+    if let Some(keys) = of_type(&mapping, "''", 1) {
+        queries.columns_of("of_type", &keys)?;
     }
     let schedules = bracketed(&mapping.schedules)
         .map(|rows| queries.table("schedules", rows, &["name"], ScheduleCells::NAMES))

@@ -122,3 +122,20 @@ fn workflows_that_time_out_in_their_queue_have_failed_and_those_that_a_person_ca
         dbos.shows(&["runs_failing"]);
     }
 }
+
+#[test]
+fn a_scan_in_parts_finds_a_rare_workflows_successes_in_each() {
+    let dbos = engines().next().unwrap();
+    workflow(&dbos, "nightly", "report", "PENDING", 60);
+    dbos.sql(
+        "INSERT INTO workflow_status (workflow_uuid, name, status, created_at, updated_at, completed_at)
+         SELECT id, 'mail', 'SUCCESS', ms_ago(5), ms_ago(5), ms_ago(5) FROM {many}",
+    );
+    for row in [-1, 49_999, 50_000, 200_000] {
+        dbos.sql(&format!(
+            "INSERT INTO workflow_status (rowid, workflow_uuid, name, status, created_at, updated_at, completed_at)
+             VALUES ({row}, 'report{row}', 'report', 'SUCCESS', ms_ago(540), ms_ago(360), ms_ago(360))"
+        ));
+    }
+    dbos.recorded.run("status nightly --json").says("usually at most 3h, in 4 runs");
+}

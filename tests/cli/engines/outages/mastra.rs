@@ -47,6 +47,24 @@ fn a_nested_snapshot_that_was_left_running_does_not_revive_its_run() {
 }
 
 #[test]
+fn a_rare_workflow_has_its_usual_time_behind_many_other_runs() {
+    let Some(engine) = Engine::of("mastra-postgres", "agents") else { return };
+    for (name, began, ended, last) in [("hung", 540, 360, 1005), ("common", 120, 120, 4000)] {
+        engine.sql(&format!(
+            r#"INSERT INTO mastra_workflow_snapshot
+               SELECT '{name}', '{name}-' || number, NULL, '{{"status": "success", "context": {{}}}}',
+                      ago({began}), ago({ended}), ago({began}), ago({ended})
+               FROM {{many}} WHERE number <= {last}"#
+        ));
+    }
+    engine.sql(
+        r#"UPDATE mastra_workflow_snapshot SET snapshot = '{"status": "running", "context": {}}',
+                  "createdAtZ" = ago(60), "updatedAtZ" = ago(60) WHERE run_id = 'hung'"#,
+    );
+    engine.recorded.run("status hung --json").says("usually at most 3h");
+}
+
+#[test]
 fn a_snapshot_with_a_new_status_or_none_is_unreadable() {
     for engine in recordings() {
         let damaged = if engine.recorded.is_server() { "{}" } else { "{cut off" };
