@@ -199,6 +199,24 @@ pub fn stopped_only_in_ledger(facts: &Facts, answer: &CommandReply, was_sent: bo
     answer.changed && is_overlaid && !was_sent
 }
 
+/// Whether a shell command only asked the engine to end the run, which it has not done yet. `decided` is the state that
+/// the write was meant to leave, and `found` the state of the engine's row afterwards.
+pub fn is_end_pending(
+    request: &EngineRequest,
+    decided: Option<State>,
+    found: Option<State>,
+) -> bool {
+    request.sql.is_none()
+        && decided.is_some_and(State::is_final)
+        && found.is_some_and(|state| !state.is_final())
+}
+
+/// The message for a write of which [`is_end_pending`] is true. `facts` is the run afterwards.
+pub fn pending_end_message(request: &EngineRequest, facts: &Facts) -> String {
+    let (operation, state) = (request.operation, facts.row.state.text_or("NULL"));
+    format!("its engine was asked to {operation} it, and has not ended it yet: it is {state}")
+}
+
 /// Fails unless a statement left the run in a state that fits `operation`. `row` is `None` if it was deleted.
 pub fn check_result(operation: Operation, after: &Facts, row: Option<&EngineRow>) -> Result<()> {
     let operation = if after.state() == Some(State::Paused) { Operation::Hold } else { operation };

@@ -35,12 +35,10 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     let (mut answer, write) = begun??;
     let sent = write.as_ref().map(|write| write.request.clone());
     let decided_state = write.as_ref().and_then(|write| write.after.state());
+    let mut unconfirmed = None;
     if let Some(write @ EngineWrite { pending: Some(pending), .. }) = &write {
         run_command(write)?;
-        if let Err(error) = store.write_ledger(|tx| confirm(tx, write, pending)) {
-            answer.message +=
-                &format!("; the engine has it, but the ledger could not confirm that ({error})");
-        }
+        unconfirmed = store.write_ledger(|tx| confirm(tx, write, pending)).err();
     }
     let answer = store.read(|tx| {
         let writer = Writer::new(store, tx)?;
@@ -56,6 +54,15 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
             let if_gone = overlay::state_if_gone(tx.deletes_finished());
             let ending = decided_state.filter(|state| state.is_final());
             facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
+        }
+        let is_pending =
+            |it: &&EngineRequest| engine::is_end_pending(it, decided_state, facts.state());
+        if let Some(request) = sent.as_ref().filter(is_pending) {
+            answer.message = engine::pending_end_message(request, &facts);
+        }
+        if let Some(error) = &unconfirmed {
+            answer.message +=
+                &format!("; the engine has it, but the ledger could not confirm that ({error})");
         }
         if engine::stopped_only_in_ledger(&facts, &answer, sent.is_some()) {
             answer.message += "; its own row is unchanged, and no worker was stopped";
@@ -170,6 +177,9 @@ fn confirm(tx: &Tx, write: &EngineWrite, pending: &LedgerEntry) -> Result<()> {
             engine::without_hold_if_ended(engine::entry(facts, after, row))
         }
     };
-    let audit = engine::audit(facts, audit, &done.row, Some(request));
+    let mut audit = engine::audit(facts, audit, &done.row, Some(request));
+    if engine::is_end_pending(request, after.state(), done.row.state.valid()) {
+        audit.after.state = done.row.state.clone();
+    }
     tx.put_in_ledger(id, Some(pending), &done, &audit, true).map(drop)
 }

@@ -203,6 +203,16 @@ fn a_command_gets_its_values_in_its_environment() {
 }
 
 #[test]
+fn a_command_that_only_asks_for_a_cancel_is_not_reported_as_one() {
+    let world = home_made("cancel.command = 'true'");
+    let answer = world.operate(0, "cancel b");
+    assert!(answer["message"].as_str().unwrap().contains("has not ended it yet"), "{answer}");
+    assert_eq!(answer["run"]["state"], "EXECUTING");
+    let history = world.run("history b").stdout;
+    assert!(history.contains("cancel by") && !history.contains("CANCELLED"), "{history}");
+}
+
+#[test]
 fn a_source_keeps_its_identity_however_it_is_named() {
     let dbos = dbos();
     dbos.operate(0, "lease revoke hung");
