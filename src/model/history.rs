@@ -36,6 +36,8 @@ pub struct LastAttempt {
     pub started_at: Option<Time>,
     pub ended_at: Option<Time>,
     pub error: Option<String>,
+    /// The step in which it failed.
+    pub step: Option<String>,
 }
 
 impl LastAttempt {
@@ -44,12 +46,22 @@ impl LastAttempt {
 
     pub fn of(facts: &Facts) -> Self {
         let reported = facts.reported.as_deref();
+        let confirmed = facts.log.boundary.as_ref().map(|event| event.seq);
+        let failure = facts.log.last_failure.as_deref().filter(|it| Some(it.seq) > confirmed);
+        let has_failed = facts.state() == Some(State::Failed);
         Self {
+            step: failure.and_then(|it| it.step.clone()).filter(|_| has_failed),
             number: reported.and_then(|it| it.attempts),
             started_at: facts.row.leased_at.valid(),
             ended_at: facts.ended_at(),
             error: reported.and_then(|it| it.last_error.clone()).filter(|_| facts.is_final()),
         }
+    }
+
+    /// Why the attempt ended, as `in step charge: Timeout`.
+    pub fn reason(self) -> Option<String> {
+        let step = self.step.map(|step| format!("in step {step}"));
+        step.into_iter().chain(self.error).reduce(|step, error| format!("{step}: {error}"))
     }
 
     /// Nothing is known if the write sent nothing to the engine, or was made by an earlier release.

@@ -18,6 +18,15 @@ pub enum Fingerprint {
     Distinct(Seq),
 }
 
+/// An event of a run's log that reports a failure or a release.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoggedFailure {
+    pub seq: Seq,
+    pub reason: String,
+    /// The step that failed, if the event names one.
+    pub step: Option<String>,
+}
+
 /// For loop detection: hashes of a failed tool call and of its error, used to spot an agent that rewords a call
 /// and gets the same error again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,8 +169,8 @@ pub struct LogTail {
     pub claims: Shared<Vec<Seq>>,
     /// The sequence number and time of each saved blocker, newest first.
     pub blocked: Shared<Vec<(Seq, Time)>>,
-    /// The newest event that reports a failure or a release, and its reason.
-    pub last_failure: Option<Box<(Seq, String)>>,
+    /// The newest event that reports a failure or a release.
+    pub last_failure: Option<Box<LoggedFailure>>,
     /// Whether the newest steps may be repeats, but are too large to compare.
     pub has_uncompared_steps: bool,
     /// Whether a sequence number is missing from the part of the log that was read.

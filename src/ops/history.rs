@@ -261,7 +261,8 @@ impl<'a> Timeline<'a> {
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
         let slice = HistorySlice { source: &source.name, run, after, window, with_workers };
-        let shows_calls = self.query.is_for_person && tx.capabilities().is_run_by_engine;
+        let is_engine = tx.capabilities().is_run_by_engine;
+        let shows_calls = self.query.is_for_person && is_engine;
         let policies = shows_calls.then(|| tx.policies(&[], None).unwrap_or_default());
         let HistoryFlaws { undated, damaged } = tx.entries(slice, &mut |mut entry| {
             let is_told = self.told_from.is_some_and(|from| entry.at >= Some(from - Time::SKEW))
@@ -269,10 +270,8 @@ impl<'a> Timeline<'a> {
             if is_told || !filter.admits(&entry) {
                 return Ok(());
             }
-            let found =
-                policies.as_ref().and_then(|it| work::ended_call(&entry.event()?, it.base()));
-            if let EntryBody::Progress { call, .. } = &mut entry.what {
-                *call = found.map(Box::new);
+            if is_engine {
+                work::prepare_engine_entry(&mut entry, policies.as_ref().map(Policies::base));
             }
             self.summary.event_count += 1;
             sink(entry)

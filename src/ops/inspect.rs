@@ -74,7 +74,7 @@ fn effects_with_work(
         effects.retain(is_listed);
         match (!effects.is_empty()).then(|| read_work::read(store, view, run)) {
             Some(Ok(found)) => {
-                effects.iter_mut().for_each(|effect| work::add_to_effect(effect, &found))
+                effects.iter_mut().for_each(|effect| effect.work = Some(Box::new(found.clone())))
             }
             Some(Err(error)) => {
                 note = note.or(Some(read_work::unreadable_note(&run.facts.row.id, &error)))

@@ -63,12 +63,12 @@ fn signature(entry: &TimelineEntry, policy: &Policy) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     (&entry.source, &entry.run_id, entry.name()).hash(&mut hasher);
     match &entry.what {
-        EntryBody::Progress { detail, .. } => {
-            match entry.event().and_then(|event| log::step(&event, policy)) {
-                Some(step) if !matches!(step.fingerprint, Fingerprint::Distinct(_)) => {
-                    step.fingerprint.hash(&mut hasher)
+        EntryBody::Progress { detail, fingerprint, .. } => {
+            match fingerprint.or_else(|| Some(log::step(&entry.event()?, policy)?.fingerprint)) {
+                Some(Fingerprint::Distinct(_)) | None => {
+                    detail.as_ref().map(Detail::as_json).hash(&mut hasher)
                 }
-                _ => detail.as_ref().map(Detail::as_json).hash(&mut hasher),
+                Some(fingerprint) => fingerprint.hash(&mut hasher),
             }
         }
         EntryBody::State(change) => (&change.event, &change.reason).hash(&mut hasher),

@@ -49,7 +49,7 @@ impl OutageBuilder {
             return evidence.add_state_event(change, at);
         }
         let Some(event) = entry.event() else { return };
-        match (last_failure(&event).map(|(_, reason)| reason), &event.kind) {
+        match (last_failure(&event).map(|failure| failure.reason), &event.kind) {
             (reason, Kind::RunFailed) => evidence.add_failure(at, reason),
             (Some(reason), kind) => evidence.add_error(at, &kind.to_string(), Some(reason)),
             (None, kind) if log::class(kind, policy) == EventClass::Work => {

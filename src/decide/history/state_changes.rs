@@ -191,7 +191,7 @@ fn add_ledger(evidence: &mut Vec<Evidence>, today: &Facts, record: &EngineRecord
             let ended_at = just_after.fold(ended_at, Time::max).min(*at);
             let role = if attempt.started_at.is_some() { Exact } else { LastChange };
             let mut end = inferred(role, ended_at, before.clone());
-            end.change.reason = attempt.error;
+            end.change.reason = attempt.reason();
             written.push(end);
         }
         if !before.is_missing() {

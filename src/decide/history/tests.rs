@@ -33,7 +33,13 @@ fn entry(second: i64, seq: i64, what: EntryBody) -> TimelineEntry {
 }
 
 fn event(kind: &str, detail: Option<Detail>) -> EntryBody {
-    EntryBody::Progress { kind: kind.to_owned(), detail, worker: None, call: None }
+    EntryBody::Progress {
+        kind: kind.to_owned(),
+        detail,
+        worker: None,
+        call: None,
+        fingerprint: None,
+    }
 }
 
 /// A line with a space is an audit row. Any other is an event's kind, and its second is its sequence number.

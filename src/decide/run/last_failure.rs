@@ -1,5 +1,6 @@
 //! Finds why a run failed or was released, in event details that its worker wrote.
 
+use super::fingerprint;
 use crate::model::*;
 
 /// The members that may say why something failed, best first.
@@ -18,10 +19,12 @@ pub fn may_report_failure(kind: &Kind) -> bool {
     }
 }
 
-/// The sequence number and the reason of `event`, if it reports a failure or a release.
-pub fn last_failure(event: &Event) -> Option<(Seq, String)> {
+/// The failure or release that `event` reports, if any.
+pub fn last_failure(event: &Event) -> Option<LoggedFailure> {
     let detail = event.detail.as_ref().filter(|_| may_report_failure(&event.kind))?;
-    Some((event.seq, excerpt(&reason(detail)?, REASON_CHARACTERS)))
+    let reason = excerpt(&reason(detail)?, REASON_CHARACTERS);
+    let step = fingerprint::step_name(detail).map(|(_, name)| excerpt(&name, NAME_BYTES));
+    Some(LoggedFailure { seq: event.seq, reason, step })
 }
 
 fn reason(detail: &Detail) -> Option<String> {

@@ -93,7 +93,7 @@ pub fn wakes_at(facts: &Facts, policy: &Policy) -> Option<Time> {
 
 /// Why a step failed since the run's last progress.
 fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
-    let (seq, reason) = facts.log.last_failure.as_deref()?;
+    let LoggedFailure { seq, reason, .. } = facts.log.last_failure.as_deref()?;
     (*seq > new_seq(facts, policy)).then_some(reason)
 }
 
@@ -162,7 +162,7 @@ pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
 /// Why a FAILED run failed, if its log or its row says.
 pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     let newest = facts.log.last_failure.as_deref();
-    let logged = newest.filter(|(seq, _)| *seq >= new_seq(facts, policy)).map(|(_, reason)| reason);
+    let logged = newest.filter(|it| it.seq >= new_seq(facts, policy)).map(|it| &it.reason);
     let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
     reported.or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
 }

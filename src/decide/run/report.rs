@@ -80,7 +80,7 @@ pub fn judged_run(
         claims: judged.tally.claims,
         not_before: row.not_before.valid(),
         child: owner::child(facts).cloned(),
-        boundary: progress::boundary(facts),
+        boundary: shown_boundary(target, facts),
         last_new: last_new.filter(|_| !facts.log.is_cut).map(|new| LastNew {
             seq: new.seq,
             kind: Some(new.kind.to_string()).filter(|kind| !kind.is_empty()),
@@ -107,6 +107,16 @@ pub fn judged_run(
     }
 }
 
+/// An engine's step holds whole arguments and results, and so the same secrets as the run's input. A worker's own
+/// detail is left alone, since a script may resume from it.
+fn shown_boundary(target: RunSource, facts: &Facts) -> Option<Boundary> {
+    let mut boundary = progress::boundary(facts)?;
+    if target.capabilities.is_run_by_engine {
+        boundary.detail = boundary.detail.map(|detail| readable(detail.as_json()));
+    }
+    Some(boundary)
+}
+
 /// The run's unsettled effects.
 pub fn effects(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> Vec<EffectReport> {
     let unsettled = facts.effects.iter().filter(|effect| effect.is_unsettled());
@@ -130,7 +140,7 @@ pub fn effects(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> 
             last_try: effect.last_try,
             attempts: effect.attempts.clone(),
             late_results: effect.late_results.clone(),
-            boundary: progress::boundary(facts),
+            boundary: shown_boundary(target, facts),
             fence: facts.fence(),
             next,
             caution,

@@ -115,13 +115,13 @@ fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
 pub fn given_back(facts: &Facts, policy: &Policy) -> Option<String> {
     let last =
         recent(facts, policy).filter(|change| change.action != Action::Resume).find(is_requeue);
-    let logged = facts.log.last_failure.as_deref().filter(|(seq, _)| {
+    let logged = facts.log.last_failure.as_deref().filter(|LoggedFailure { seq, .. }| {
         *seq > progress::new_seq(facts, policy)
             && (last.is_some()
                 || facts.log.claims.last() < Some(seq) && !facts.log.claims.is_empty())
     });
     let audited = last.and_then(|change| change.reason.as_ref());
-    let reason = audited.or(logged.map(|(_, reason)| reason));
+    let reason = audited.or(logged.map(|failure| &failure.reason));
     reason.filter(|_| !facts.is_final()).map(|reason| excerpt(reason, 300))
 }
 

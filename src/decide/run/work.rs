@@ -48,23 +48,26 @@ pub fn add_to_run(run: &mut RunReport, facts: &Facts, work: WorkReport) {
         let detail = facts.effect(effect.key.as_ref()).and_then(|effect| effect.detail.as_ref());
         effect.detail = detail.map(|detail| readable(detail.as_json()));
     }
-    mask_engine_step(&mut run.boundary, &work);
     run.work = Some(Box::new(work));
 }
 
-/// Adds `work` to the report on one of the run's effects.
-pub fn add_to_effect(effect: &mut EffectReport, work: &WorkReport) {
-    mask_engine_step(&mut effect.boundary, work);
-    effect.work = Some(Box::new(work.clone()));
-}
-
-/// An engine's step holds whole arguments and results, and so the same secrets as the run's input. A worker's own
-/// detail is left alone, since a script may resume from it.
-fn mask_engine_step(boundary: &mut Option<Boundary>, work: &WorkReport) {
-    let detail = boundary.as_mut().and_then(|boundary| boundary.detail.as_mut());
-    if let Some(detail) = detail.filter(|_| work.engine.is_some()) {
-        *detail = readable(detail.as_json());
-    }
+/// Makes an entry of an engine's timeline fit to show, as the run's input is in `status`. With a `policy` it is for a
+/// person, who is shown a step as a call.
+pub fn prepare_engine_entry(entry: &mut TimelineEntry, policy: Option<&Policy>) {
+    let (found_call, found_step) = match policy.and_then(|it| Some((entry.event()?, it))) {
+        Some((event, policy)) => (ended_call(&event, policy), log::step(&event, policy)),
+        None => (None, None),
+    };
+    let detail = match &mut entry.what {
+        EntryBody::Progress { detail, call, fingerprint, .. } => {
+            *call = found_call.map(Box::new);
+            *fingerprint = found_step.map(|step| step.fingerprint);
+            detail
+        }
+        EntryBody::Audit(act) => &mut act.evidence,
+        EntryBody::State(_) | EntryBody::Transcript(_) => return,
+    };
+    *detail = detail.as_ref().map(|detail| readable(detail.as_json()));
 }
 
 /// An engine may list a run's questions, though there is seldom more than one.

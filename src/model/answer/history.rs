@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Action, Actor, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Kind, LateResult,
-    Note, Policy, ReadStatus, ReconcileAttempt, RecordedCall, RunId, RunReport, Seq, SourceName,
-    Span, StateAndToken, Time, WorkerId,
+    Action, Actor, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Fingerprint, Kind,
+    LateResult, Note, Policy, ReadStatus, ReconcileAttempt, RecordedCall, RunId, RunReport, Seq,
+    SourceName, Span, StateAndToken, Time, WorkerId, readable,
 };
 
 /// One event in the timeline of `history`: a progress event, a row of the audit log, or an engine's change of state.
@@ -36,6 +36,9 @@ pub enum EntryBody {
         /// The call that an engine's step records. It is worked out only for a person to read.
         #[serde(skip)]
         call: Option<Box<RecordedCall>>,
+        /// The fingerprint of an engine's step, from before its detail was masked and shortened.
+        #[serde(skip)]
+        fingerprint: Option<Fingerprint>,
     },
     Audit(Box<AuditRow>),
     State(Box<StateEvent>),
@@ -184,7 +187,7 @@ impl From<Effect> for EffectState {
             key: effect.key,
             status: effect.status,
             conflict: effect.conflict,
-            detail: effect.detail,
+            detail: effect.detail.map(|detail| readable(detail.as_json())),
             began_at: effect.began_at,
             worker: effect.owner.and_then(|owner| owner.worker),
             attempts: effect.attempts,

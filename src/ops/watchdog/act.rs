@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::pass::Pass;
 use crate::decide::change::watchdog::{is_announced, pending_action};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
-use crate::decide::run::work;
 use crate::decide::watchdog::plan::{self, PlanInput, Task};
 use crate::decide::watchdog::stale_processes::ProcessId;
 use crate::host::shell;
@@ -259,7 +258,7 @@ impl TaskRunner<'_, '_> {
             self.report(action, Some(&facts.row.id), Ok("the probe would be run".to_owned()));
             return Ok(false);
         }
-        work::add_to_effect(&mut effect, &read::work::read(self.store, view, run)?);
+        effect.work = Some(Box::new(read::work::read(self.store, view, run)?));
         let (conclusion, evidence) = probe::probe(command, &effect, self.pass.timeout());
         let act = |conclusion, evidence| {
             WatchdogAct::Reconcile(Reconciliation {

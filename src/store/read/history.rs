@@ -115,7 +115,7 @@ impl Tx<'_> {
             // An event with no time is counted as left out.
             chosen += &format!(" AND ({key} >= '{since}' OR {key} = '-infinity')");
         }
-        chosen.extend(run.map(|_| format!(" ORDER BY {seq}")));
+        chosen.extend(run.map(|_| format!(" {}", self.order_by_seq(log, "ASC"))));
         let (owners, join) = if slice.with_workers {
             self.owners(log, &seq)
         } else {
@@ -132,7 +132,8 @@ impl Tx<'_> {
                 let owner = || owner.name(WorkerId::new).filter(|_| at >= leased_at.time());
                 let worker = claimer.name(WorkerId::new).or_else(owner);
                 let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
-                EntryBody::Progress { worker, detail: self.schema.detail(event), kind, call: None }
+                let detail = self.schema.detail(event);
+                EntryBody::Progress { worker, detail, kind, call: None, fingerprint: None }
             })
         })
     }

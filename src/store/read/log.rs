@@ -21,8 +21,9 @@ const WINDOW_OVERFLOW: usize = 32;
 /// How many sequence numbers the first query of a skip covers. Each later query covers more.
 const FIRST_SEARCH: i64 = 4096;
 
-pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 1;
-/// The raw cells of one event, as selected from a run's progress log and before they are decoded.
+pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 2;
+/// The raw cells of one event, as selected from a run's progress log and before they are decoded. The last two are the
+/// limit on its detail's size, and that size.
 pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 
 impl Tx<'_> {
@@ -30,8 +31,11 @@ impl Tx<'_> {
     /// detail of over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
         let size = self.detail_size(log);
-        let if_small =
-            |name: &str| format!("CASE WHEN {size} <= {limit} THEN {} END", log.select("p", name));
+        // Each part is checked by its own size, since every mention of a mapping's column computes and holds it anew.
+        let if_small = |name: &str| {
+            let part = log.select("p", name);
+            format!("CASE WHEN {} <= {limit} THEN {part} END", self.dialect().size_of(&part))
+        };
         let cells = LogCells::select(|name| match name {
             "run_id" => id.to_owned(),
             "detail_json" => if_small(name),
@@ -40,7 +44,7 @@ impl Tx<'_> {
         let has_part = |name: &str| self.schema.has_step_parts() && log.has(name);
         let parts =
             StepCells::select(|name| if has_part(name) { if_small(name) } else { "NULL".into() });
-        format!("{cells}, {parts}, {size}")
+        format!("{cells}, {parts}, {limit}, {size}")
     }
 
     /// The expression for the size in bytes of an event's detail, in a log aliased `p`.
@@ -53,6 +57,14 @@ impl Tx<'_> {
         } else {
             size_of("detail_json")
         }
+    }
+
+    /// The ORDER BY clause for one run's whole events. No index orders a mapping's steps, and they may be large. With a
+    /// LIMIT, SQLite sorts in a temporary table. Without, it holds a row from each of many sorted parts in memory.
+    pub(super) fn order_by_seq(&self, log: &Table, direction: &str) -> String {
+        let sorts_steps = self.schema.has_step_parts() && !self.dialect().is_postgres();
+        let limit = if sorts_steps { " LIMIT -1" } else { "" };
+        format!("ORDER BY {} {direction}{limit}", log.counter("p", "progress_seq"))
     }
 
     /// The FROM and WHERE text that selects one run's events up to and including `last`, with its
@@ -86,8 +98,7 @@ impl Tx<'_> {
         let (from, params) = self.of_run(log, run, last);
         let columns =
             self.memo.event_columns.get_or_init(|| self.event_columns(log, "NULL", JSON_BYTES));
-        let seq = log.counter("p", "progress_seq");
-        let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
+        let sql = format!("SELECT {columns} FROM {from} {}", self.order_by_seq(log, "DESC"));
         self.driver.scan(&sql, &params, |row| more_while(each(self.schema.event(row))))
     }
 
@@ -321,15 +332,13 @@ impl Schema {
     }
 
     /// The event's detail. One that was too large to load becomes a note of its size.
-    pub(super) fn detail(&self, row @ [.., bytes]: &EventRow) -> Option<Detail> {
+    pub(super) fn detail(&self, row @ [.., limit, bytes]: &EventRow) -> Option<Detail> {
         let row = &mut row.iter();
         let (cells, parts) = (LogCells::take(row), StepCells::take(row));
-        let contents = [&cells.detail_json, &parts.input, &parts.output, &parts.error];
-        let is_unloaded = contents.iter().all(|cell| **cell == Value::Null);
-        if self.has_step_parts() && (!is_unloaded || bytes.int() == Some(0)) {
+        if bytes.int() > limit.int() {
+            Some(Detail::omitted(bytes.count()))
+        } else if self.has_step_parts() {
             self.joined_detail(&cells, &parts)
-        } else if is_unloaded {
-            bytes.int().map(|_| Detail::omitted(bytes.count()))
         } else {
             cells.detail_json.detail()
         }

@@ -159,4 +159,5 @@ fn a_failed_workflows_screen_leads_to_a_retry_that_keeps_its_past() {
     add_step(&dbos, "failed", 2, "second_try");
     let history = dbos.run("history failed").exits(0).stdout;
     assert!(history.find("retry by").unwrap() < history.rfind("second_try").unwrap(), "{history}");
+    dbos.run("history failed -o json").says("in step call_api: ");
 }

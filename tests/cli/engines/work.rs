@@ -71,6 +71,28 @@ fn status_and_reconcile_show_the_input_the_calls_and_the_error() {
 }
 
 #[test]
+fn every_form_of_a_step_masks_its_secret_members() {
+    let world = shop();
+    for format in ["table", "json", "jsonl", "markdown"] {
+        assert_shows(&world.run(&format!("history order -o {format}")).stdout, &["ch_81", "***"]);
+    }
+    for line in ["history -o jsonl", "stalled -o json", "status order --at 1s -o json"] {
+        assert_shows(&world.run(line).stdout, &["ch_81", "***"]);
+    }
+}
+
+#[test]
+fn history_shows_huge_steps_by_their_size_and_still_tells_them_apart() {
+    let world = shop();
+    let steps = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 8)
+                 INSERT INTO steps SELECT id, at, 'scan', printf('%.*c', 70000, 'x') || char(96 + i) FROM jobs, n";
+    world.sqlite().execute(steps, []).unwrap();
+    let listed = world.run("history order -o jsonl").stdout;
+    assert!(listed.len() < 10_000, "{}", listed.len());
+    assert_eq!(world.run("history order").stdout.matches("scan ->").count(), 8);
+}
+
+#[test]
 fn a_question_is_shown_only_while_the_run_waits() {
     let world = shop();
     world
