@@ -34,7 +34,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_needs_command" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_needs_command" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_needs_command" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_needs_command" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_needs_command" -s V -l version -d 'Print version'
@@ -109,7 +109,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -150,7 +150,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -213,7 +213,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -245,7 +245,7 @@ fail\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -265,7 +265,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s y -l yes
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -327,7 +327,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-tokens -d 'A run that has spent more tokens is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -371,7 +371,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -393,7 +393,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -442,7 +442,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l limit -d 'At
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -492,7 +492,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l limit -d 'A
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -540,7 +540,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l limit -d 'A
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -588,7 +588,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l limit -d 'At
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -614,7 +614,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l receiver -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l timeout -d 'How long to wait for each database [default: 20s]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -634,7 +634,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s h -l help -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l for -d 'For how long, such as 2h' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l reason -d 'Why' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l actor -d 'Who silences it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -647,7 +647,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -677,7 +677,7 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -691,7 +691,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l queue -d 'Only for this queue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -717,7 +717,7 @@ succeeded\t''
 failed\t''
 cancelled\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l actor -d 'Who changes it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -743,7 +743,7 @@ succeeded\t''
 failed\t''
 cancelled\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l actor -d 'Who changes it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -765,7 +765,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l queue -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l parent -d 'Make it a subrun of this run, which then waits for it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l payload -d 'Handed to the worker that claims it: JSON, @FILE or -' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l not-before -d 'Hold it for a duration, or until a time, which needs a zone unless this machine is on UTC' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -778,7 +778,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -815,7 +815,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75, or after its agent\'s rate limit' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l grace -d 'How long the command has between TERM and KILL' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -834,7 +834,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 codex\t'Codex CLI'
 gemini\t'Gemini CLI'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l queue -d 'The queue of the runs that it makes, so that they can have a policy of their own' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -854,7 +854,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l beat-every -d 'How often to send a heartbeat [default: the policy\'s beat_every]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -868,7 +868,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l retry-safe -d 'Vouch that the work may be interrupted and done again without harm'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -890,7 +890,7 @@ verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will send a heartbeat, or `never` [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l incarnation -d 'Names this start of the worker, so that heartbeats after a restart do not keep an old lease alive' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l session -d 'The id of the agent\'s session that will work on the run, as `worker hook` records it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -908,7 +908,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l seq -d 'A heartbeat whose number is not above the incarnation\'s last is ignored [default: the next]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l incarnation -d 'The same as on the claim' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l state -d 'The work in hand; the next worker is told it if this one dies' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -928,7 +928,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l to -d 'Move to this working state as well' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -945,7 +945,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l tool -d 'What is being called' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l deadline -d 'The step may take this long before the run is stalled' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l pid -d 'The process that does it, on this host' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -963,7 +963,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l reason -d 'What it waits for' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l next-action -d 'What someone must do' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l on -d 'The run that it waits for; it is stalled if it does not go on once that has ended' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -978,7 +978,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l token -d 'The token that its claim gave' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -994,7 +994,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l token -d 'The token that its claim gave' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l reason -d 'Why' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l retry-in -d 'Hold it back for this long' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1011,7 +1011,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l outcome -d 'How it ended' -r -f -a "succeeded\t'The work is done'
 failed\t'The work cannot be done, and another try would not help'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l detail -d 'JSON, @FILE or -' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1024,7 +1024,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1056,7 +1056,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l from -d 'Load this SQLite database or snapshot into an empty database, with claims on hold, leases revoked and tokens raised' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1073,7 +1073,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l accept-delete
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l table -d 'Draft from this table [default: the likeliest]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1087,7 +1087,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l timeout -d 'How long to wait for each database' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1100,7 +1100,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1115,7 +1115,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l json -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l older-than -d 'Leave alone whatever happened within this long' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l archive -d 'Write each row to this new file, as JSON lines, before it is removed' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1131,7 +1131,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s y -l yes -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l dry-run -d 'Only preview, even with --yes'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1145,7 +1145,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l man -d 'Write a man page for each command into this folder' -r -f -a "(__fish_complete_directories)"
-complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
@@ -1158,7 +1158,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l db -d 'A path, a glob, a URL, or agents: [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''

@@ -22,6 +22,7 @@ use crate::model::*;
 Examples:
   runwatch demo                    Try it on a made-up fleet
   runwatch stalled --db runs.db    What needs attention?
+  runwatch stalled --db agents:    Which of my coding agents is stuck?
   runwatch status RUN              Why, and what to do about it
 
 Exit codes:

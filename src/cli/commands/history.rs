@@ -22,8 +22,8 @@ const DEFAULT_ROWS: usize = 200;
 ///
 /// For one run: a picture of its heartbeats, progress, leases and effects, then its events in sequence
 /// order with the last confirmed boundary marked. Silences and repeats fold into one line. On an
-/// engine, these include the changes of state that the engine made. With no
-/// run: the events of every run and database, in time order.
+/// engine, these include the changes of state that the engine made. For a coding agent's
+/// session, they are its prompts, calls, errors and waits. With no run: the events of every run and database, in time order.
 ///
 /// -o jsonl takes constant memory, and ends with a line of type "summary" that says whether the
 /// read was complete. -o markdown writes an incident report, of one run or of the fleet --since a

@@ -26,6 +26,7 @@ use crate::render::monitor::{nagios, prometheus};
 #[command(after_help = "\
 Examples:
   runwatch stalled --db runs.db
+  runwatch stalled --db agents:
   runwatch stalled --db 'repos/*/runs.db' --min-sources 6 --slots 8
   runwatch stalled --stall-after 30m -o json
   runwatch stalled -o nagios

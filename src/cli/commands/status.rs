@@ -32,6 +32,8 @@ const SHORT_HELP_FLAGS: [&str; 5] = ["run", "watch", "at", "since", "queue"];
     after_long_help = "\
 Examples:
   runwatch status deploy-81
+  runwatch status --db agents:              Every coding agent's session
+  runwatch status ~/src/api --db agents:    The session in that folder
   runwatch status --db 'repos/*/runs.db' --slots 8
   runwatch status --verdict dead --worker 'host3-*'
   runwatch status --state failed --since 2h

@@ -49,9 +49,10 @@ pub fn with_db(command: clap::Command) -> clap::Command {
         .value_parser(clap::builder::NonEmptyStringValueParser::new())
         .help_heading(None)
         .display_order(LAST)
-        .help("A path, a glob or a URL [env: RUNWATCH_DB]")
+        .help("A path, a glob, a URL, or agents: [env: RUNWATCH_DB]")
         .long_help(
-            "Path, glob, postgres:// or d1:// URL, or configured name; repeatable \
+            "Path, glob, postgres:// or d1:// URL, or configured name; agents: or agents:HOME for the sessions of \
+             Claude Code, Codex CLI and Gemini CLI; repeatable \
              [env: RUNWATCH_DB] [default: runwatch.db]",
         );
     command.arg(db).mut_subcommands(with_db)

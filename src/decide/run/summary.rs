@@ -287,18 +287,21 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
     };
     match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
         (_, None, _) => match session::lease_owner(facts) {
-            Some(Session { agent, calls, .. }) => match calls.first() {
-                Some(Call { tool, began_at, .. }) => {
-                    let may_ask = session::imported(facts).is_some_and(|it| it.may_hide_question);
-                    let doubt = if may_ask { " (asked, or running)" } else { "" };
-                    format!(
-                        "{} has been in {tool} for {}{doubt}",
-                        agent.title(),
-                        now.since(*began_at)
-                    )
+            Some(Session { agent, calls, .. }) => {
+                match calls.iter().find(|call| call.subagent.is_some()).or(calls.first()) {
+                    Some(Call { tool, began_at, .. }) => {
+                        let may_ask =
+                            session::imported(facts).is_some_and(|it| it.may_hide_question);
+                        let doubt = if may_ask { " (asked, or running)" } else { "" };
+                        format!(
+                            "{} has been in {tool} for {}{doubt}",
+                            agent.title(),
+                            now.since(*began_at)
+                        )
+                    }
+                    None => format!("{} has no call in flight", agent.title()),
                 }
-                None => format!("{} has no call in flight", agent.title()),
-            },
+            }
             None => format!("worker {owner} sends no heartbeats"),
         },
         (Some(beat), ..) => format!("worker {owner} last seen {} ago", now.since(beat.at)),
