@@ -19,6 +19,7 @@ use strum::IntoEnumIterator;
 
 use self::search::Listed;
 pub use self::search::Search;
+use crate::host::process;
 use crate::model::*;
 
 /// The folder in which `agent` keeps its files. The agents' own variables apply unless `home` is given.
@@ -96,10 +97,23 @@ pub fn subagents(
     search.problems.into_iter().next().map_or(Ok(files), Err)
 }
 
-/// What a hooked session's process says that it is doing, and since when. Only Claude Code says that.
+/// What a hooked session's process is doing, and since when. Only Claude Code says that. Another agent that has asked
+/// for permission is busy from the start of its newest command.
 pub fn status(session: &Session) -> Option<(AgentStatus, Time)> {
-    let transcript = session.transcript.as_ref().filter(|_| session.agent == Agent::ClaudeCode)?;
-    claude_code::status(Path::new(transcript), &session.id)
+    let (variable, value) = match session.agent {
+        Agent::ClaudeCode => {
+            return claude_code::status(Path::new(session.transcript.as_ref()?), &session.id);
+        }
+        Agent::Codex => (codex::THREAD_VARIABLE, session.id.as_str()),
+        Agent::Gemini => gemini::COMMAND_VARIABLE,
+    };
+    let has_asked = session.calls.iter().any(|call| call.asks.is_some());
+    let agent = session.process.as_ref().filter(|it| has_asked && it.status.is_present())?;
+    let agent = processes::running(session.agent).into_iter().find(|it| it.pid == agent.pid)?;
+    match agent.children(|pid| process::variable(pid, variable).as_deref() == Some(value)) {
+        ChildProcesses::NewestStartedAt(at) => Some((AgentStatus::Busy, at)),
+        ChildProcesses::None | ChildProcesses::Unknown => None,
+    }
 }
 
 /// What a line of one of `agent`'s transcripts means.

@@ -80,17 +80,32 @@ pub struct Imported<'a> {
 }
 
 impl Imported<'_> {
-    /// The event that `worker hook` would have been sent after the transcript's last one, if any, and its time.
-    pub fn next_event(&self) -> Option<(Time, HookEventKind)> {
+    /// The events that `worker hook` would have been sent after the transcript's last one, and their times.
+    pub fn next_events(&self) -> Vec<(Time, HookEventKind)> {
         if self.has_ended() {
-            return Some((self.last_at, HookEventKind::Closed { reason: None, goes_on: false }));
+            return vec![(self.last_at, HookEventKind::Closed { reason: None, goes_on: false })];
         }
-        let (at, kind) = match self.process.presence {
-            _ if self.transcript.unreadable.is_some() => return None,
-            Presence::Gone => return None,
-            _ => self.by_process().or_else(|| self.question_by_duration())?,
+        if self.transcript.unreadable.is_some() || self.process.presence == Presence::Gone {
+            return Vec::new();
+        }
+        let events = match self.permitted_at() {
+            Some(at) => {
+                vec![(self.last_at, HookEventKind::Asked), (at, HookEventKind::PermissionGiven)]
+            }
+            None => Vec::from_iter(self.by_process().or_else(|| self.question_by_duration())),
         };
-        Some((at.max(self.last_at).min(self.now.max(self.last_at)), kind))
+        let latest = self.now.max(self.last_at);
+        events.into_iter().map(|(at, kind)| (at.clamp(self.last_at, latest), kind)).collect()
+    }
+
+    /// When a call began to run, if that was long after it was made. The time before was a wait for a person.
+    fn permitted_at(&self) -> Option<Time> {
+        let at = match self.process.status {
+            Some((AgentStatus::Busy, since)) if !self.session.calls.is_empty() => since,
+            None if !self.transcript.never_asks => self.command_started_at()?,
+            _ => return None,
+        };
+        (at.since(self.last_at) > QUICK).then_some(at)
     }
 
     fn has_ended(&self) -> bool {
@@ -151,13 +166,17 @@ impl Imported<'_> {
         Some((self.last_at, kind))
     }
 
-    fn is_command_running(&self) -> bool {
-        let ChildProcesses::NewestStartedAt(at) = self.process.children else { return false };
-        self.session.calls.iter().any(|call| is_shell(call) && at + START_SLACK >= call.began_at)
+    /// When the command of a call in flight started, if one is seen to run.
+    fn command_started_at(&self) -> Option<Time> {
+        let ChildProcesses::NewestStartedAt(at) = self.process.children else { return None };
+        let has_started_it = |call: &Call| is_shell(call) && at + START_SLACK >= call.began_at;
+        self.session.calls.iter().any(has_started_it).then_some(at)
     }
 
     fn may_hide_question(&self) -> bool {
-        self.process.status.is_none() && !self.transcript.never_asks && !self.is_command_running()
+        self.process.status.is_none()
+            && !self.transcript.never_asks
+            && self.command_started_at().is_none()
     }
 
     /// What the session's events could not say.

@@ -26,11 +26,13 @@ pub fn add(
     status: Option<(AgentStatus, Time)>,
     policy: &Policy,
 ) {
-    use HookEventKind::{CallEnded, Interrupted, PermissionGiven, Prompted, TurnEnded, TurnFailed};
+    use HookEventKind::{
+        CallEnded, Idle, Interrupted, PermissionGiven, Prompted, TurnEnded, TurnFailed,
+    };
     let own = events.iter().rev().filter(|event| event.subagent.is_none());
-    // A call that Esc has cancelled may be written after the interrupt.
+    // After Esc, Gemini CLI may still write the cancelled call, or that it has gone back to its prompt.
     let is_news =
-        |event: &&TranscriptEvent| !matches!(event.kind, CallEnded { has_failed: true, .. });
+        |event: &&TranscriptEvent| !matches!(event.kind, CallEnded { has_failed: true, .. } | Idle);
     let has_succeeded =
         |event: &&TranscriptEvent| matches!(event.kind, CallEnded { .. } | TurnEnded { .. });
     let since_progress: Vec<_> =

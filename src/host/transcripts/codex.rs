@@ -13,6 +13,8 @@ use super::search::{Listed, Search};
 use crate::host::process;
 use crate::model::*;
 
+/// In a command's environment, the id of the session or subagent that runs it.
+pub const THREAD_VARIABLE: &str = "CODEX_THREAD_ID";
 /// How long a subagent may go on after its session's last row, and still be found with it.
 const SUBAGENT_OUTLASTS: Span = Span::hours(24);
 
@@ -104,7 +106,7 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
 
 /// Codex's daemon runs the commands of many sessions, and tells each command whose it is.
 fn may_work_for(session: &FoundSession, pid: i32) -> bool {
-    process::variable(pid, "CODEX_THREAD_ID").is_none_or(|thread| {
+    process::variable(pid, THREAD_VARIABLE).is_none_or(|thread| {
         let is_subagent = |path: &PathBuf| path.to_string_lossy().contains(&thread);
         thread == session.id || session.subagents.iter().any(is_subagent)
     })

@@ -14,6 +14,8 @@ use super::search::{Listed, Search};
 use crate::host::agent::events::{gemini_text, has_gemini_failed};
 use crate::model::*;
 
+/// The name and value of a variable that Gemini CLI sets for each command.
+pub const COMMAND_VARIABLE: (&str, &str) = ("GEMINI_CLI", "1");
 /// How many characters of a session's id are in the name of its transcript.
 const ID_CHARACTERS_IN_NAME: usize = 8;
 /// How the rows begin that add to what the model knows, and start no turn.

@@ -102,14 +102,14 @@ impl Replay<'_> {
             Imported { session: &session, transcript: &transcript, process, last_at, now, policy };
         let has_all_tokens = !transcript.is_partial || self.query.counts_all_tokens;
         let (findings, next) =
-            (imported.findings(subagents, has_all_tokens), imported.next_event());
+            (imported.findings(subagents, has_all_tokens), imported.next_events());
         let session = Box::new(Session { imported: Some(Box::new(findings)), ..*session });
         let token = run.facts().token();
         run.send(&Command::Worker {
             token,
             act: WorkerAct::UpdateSession { session, current_step: None },
         })?;
-        next.map_or(Ok(()), |(at, kind)| self.send(&mut run, at, kind, tokens))
+        next.into_iter().try_for_each(|(at, kind)| self.send(&mut run, at, kind, tokens))
     }
 
     fn send(

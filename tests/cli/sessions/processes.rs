@@ -63,6 +63,20 @@ fn a_question_waits_until_wait_after() {
 }
 
 #[test]
+fn a_call_that_was_permitted_after_a_long_wait_has_its_full_time() {
+    let world = world();
+    let session = Claude::working(&world, "api");
+    session.begin("make release");
+    session.says("waiting");
+    world.advance(HOUR);
+    session.says("busy");
+    world.advance(9 * MINUTE);
+    assert_eq!(session.verdict(), "ok");
+    world.advance(2 * MINUTE);
+    assert_eq!(session.verdict(), "stalled");
+}
+
+#[test]
 fn a_process_in_another_container_is_not_taken_for_dead() {
     let world = world();
     let mut session = Claude::working(&world, "api");

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::made_up::{timestamp, world};
 use crate::support::{CommandOutput, HOUR, MINUTE, Running, SECOND, World, each, system_time};
@@ -84,6 +84,11 @@ impl StandIn {
     fn run(&mut self, command: &RecordedProcess) -> u32 {
         let variables = command.variables.iter().map(|(name, value)| format!("{name}={value} "));
         let line = variables.collect::<String>() + "sh -c 'echo $$; exec sleep 600' &";
+        self.evaluate(&line)
+    }
+
+    /// Runs a line that prints a pid.
+    fn evaluate(&mut self, line: &str) -> u32 {
         writeln!(self.0.0.stdin.as_mut().unwrap(), "{line}").unwrap();
         self.started()
     }
@@ -200,6 +205,26 @@ impl Replay {
         self.run("status --since 24h -o json").json()
     }
 
+    /// Sends `events` to a hook from the stand-in of the only session, as of a minute before the recording.
+    /// Returns the command that shows the hooked session.
+    fn hook(&mut self, agent: &str, events: &[Value]) -> String {
+        let session = each(&self.board()["runs"], "run_id").remove(0);
+        let transcript = self.world.shell("find \"$HOME\" -name '*.jsonl'").stdout;
+        self.world.ok("init --db runs.db");
+        self.world.advance(-MINUTE);
+        let stand_in = self.stand_ins.values_mut().next().unwrap();
+        for mut event in events.iter().cloned() {
+            (event["session_id"], event["transcript_path"]) =
+                (session.as_str().into(), transcript.trim().into());
+            self.world.write("event.json", event.to_string());
+            stand_in.evaluate(&format!(
+                "runwatch worker hook --agent {agent} --db ../runs.db < ../event.json >&2; echo $$"
+            ));
+        }
+        self.world.advance(MINUTE);
+        format!("status {session} --db runs.db")
+    }
+
     /// The verdicts, as truth.txt writes them.
     fn verdicts(&self) -> String {
         let word = |run: &Value| {
@@ -279,5 +304,26 @@ fn compaction_repeats_no_prompt_in_the_history() {
         let session = &each(&replay.board()["runs"], "run_id")[0];
         let history = replay.run(&format!("history {session}")).exits(0).stdout;
         assert_eq!(history.matches("Do the job.").count(), 2, "{history}");
+    }
+}
+
+#[test]
+fn a_hooked_session_that_asked_is_waiting_only_until_its_command_starts_or_esc_is_pressed() {
+    let codex = ["UserPromptSubmit", "PreToolUse", "PermissionRequest"];
+    let gemini = ["BeforeAgent", "BeforeTool", "Notification"];
+    for (agent, names) in [("codex", codex), ("gemini", gemini)] {
+        let events = names.map(|name| {
+            json!({"hook_event_name": name, "tool_name": "Bash", "tool_input": {}, "notification_type": "ToolPermission"})
+        });
+        for (situation, summary) in [
+            ("permission-prompt", "asked, or running"),
+            ("permission-granted", "STALLED"),
+            ("permission-refused", "next prompt"),
+        ] {
+            let mut replay = Replay::of(agent, situation);
+            let status = replay.hook(agent, &events);
+            replay.world.advance(HOUR);
+            replay.run(&status).says(summary);
+        }
     }
 }
