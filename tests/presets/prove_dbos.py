@@ -3,7 +3,7 @@
     pip install dbos
     npm install --prefix SOMEWHERE @dbos-inc/dbos-sdk && export NODE_MODULES=SOMEWHERE/node_modules
 
-It is for DBOS for Python 3.9.0 and 2.7.0, on SQLite and PostgreSQL, and for TypeScript 5.3.0 and 4.5.13.
+It has passed on DBOS for Python 3.9.0 and 2.7.0, on SQLite and PostgreSQL, and for TypeScript 5.3.0 and 4.5.13.
 """
 
 import inspect

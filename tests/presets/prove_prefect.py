@@ -2,7 +2,7 @@
 
     pip install prefect
 
-It has passed on 3.9.9 and 3.6.8, in its part `sqlite`. Each part takes about five minutes.
+It has passed on 3.9.9 and 3.6.8. Each part takes about five minutes.
 """
 
 import runpy
