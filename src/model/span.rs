@@ -75,7 +75,7 @@ impl Span {
         let mut text = String::new();
         for (size, unit) in UNITS {
             if rest >= size {
-                text += &format!("{}{unit}", rest / size);
+                text.extend([&(rest / size).to_string(), unit]);
                 rest %= size;
             }
         }

@@ -61,7 +61,9 @@ pub fn printable(json: String) -> String {
 /// JSON allows C1 controls and direction marks as they are; a terminal would obey them.
 fn terminal_safe(json: String) -> String {
     let is_unsafe = |character: char| character >= '\u{7f}' && is_unsafe(character);
-    if (json.is_ascii() && !json.as_bytes().contains(&0x7f)) || !json.contains(is_unsafe) {
+    if (json.is_ascii() && memchr::memchr(0x7f, json.as_bytes()).is_none())
+        || !json.contains(is_unsafe)
+    {
         return json;
     }
     let mut safe = String::with_capacity(json.len() + 16);

@@ -216,7 +216,7 @@ fn a_longer_history_adds_no_rows_to_read() {
     }
 }
 
-/// The statements of pausing stalled runs: one alone, one with a subrun, and one that has `others` siblings. There
+/// The statements of pausing stalled runs: one with a finished subrun, one with a live one, and one that has `others` siblings. There
 /// are as many queues with a setting, and as many finished runs.
 fn pauses(others: usize, is_adopted: bool) -> Vec<Statement> {
     let fleet = Fleet::new(is_adopted);
@@ -229,7 +229,8 @@ fn pauses(others: usize, is_adopted: bool) -> Vec<Statement> {
         "CREATE TEMP TABLE numbers AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {others}) SELECT n FROM c;
          CREATE TEMP TABLE made AS SELECT 'sibling' || n AS id, 'EXECUTING' AS state, 'root' AS parent FROM numbers
            UNION ALL SELECT 'old' || n, 'CANCELLED', 'old1' FROM numbers
-           UNION ALL VALUES ('root', 'EXECUTING', NULL), ('alone', 'EXECUTING', NULL), ('parent', 'EXECUTING', NULL), ('child', 'EXECUTING', 'parent');
+           UNION ALL VALUES ('root', 'EXECUTING', NULL), ('freed', 'EXECUTING', NULL), ('parent', 'EXECUTING', NULL), ('child', 'EXECUTING', 'parent'),
+             ('done', 'SUCCEEDED', 'freed');
          INSERT INTO agent_runs (run_id, state, progress_seq, updated_at, lease_token) SELECT id, state, 0, {NOW} - 5000, 1 FROM made;
          {set_parents};
          UPDATE runwatch_runs SET token_at = {NOW} - 5000, state_at = {NOW} - 5000;
@@ -245,7 +246,7 @@ fn pauses(others: usize, is_adopted: bool) -> Vec<Statement> {
     store.read(|tx| tx.policies(&[], None)).unwrap();
     recorded.lock().unwrap().clear();
     for (run, verdict) in
-        [("alone", Verdict::Stalled), ("parent", Verdict::Waiting), ("sibling1", Verdict::Stalled)]
+        [("freed", Verdict::Stalled), ("parent", Verdict::Waiting), ("sibling1", Verdict::Stalled)]
     {
         let operator = Operator { verdicts: vec![verdict], ..Operator::default() };
         let command = Command::Operator(operator, OperatorAct::Pause { retry_safe: true });

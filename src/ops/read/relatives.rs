@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::facts::{LoadPurpose, Loader, RecentEndings};
 use crate::decide::family;
 use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
+use crate::decide::fleet::view;
 use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::read::family::Subruns;
@@ -49,30 +50,9 @@ impl Loader<'_> {
                 known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
             }
         }
-        let waiting =
-            runs.iter().filter(|run| family::may_be_waiting(run, now, &policies.of(&run.row)));
-        let waiting: Vec<_> = waiting.map(|run| &**run).collect();
-        if self.may_be_freed(&waiting, runs)? {
-            let endings = self.endings(recent)?;
-            let last_end = |run: &Facts| endings.by_parent.get(&run.row.id).copied();
-            if waiting.iter().any(|run| last_end(run) < Some(endings.stall_horizon)) {
-                self.add_all_recent(endings)?;
-            }
-            // The current rows do not show the end of a subrun that has been restarted since.
-            if is_past {
-                let changed = tx.maybe_live_at(now)?;
-                for (id, _) in
-                    tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id))
-                {
-                    if let Some(run) = ended(id)? {
-                        endings.add_to_parent(&run);
-                    }
-                }
-            }
-            for (parent, at) in &endings.by_parent {
-                let newest = known.subrun_ends.entry(current(parent.clone())).or_insert(*at);
-                *newest = (*at).max(*newest);
-            }
+        for (parent, at) in self.subrun_ends(&self.may_be_freed(runs)?, recent, ended)? {
+            let newest = known.subrun_ends.entry(current(parent)).or_insert(at);
+            *newest = at.max(*newest);
         }
         if has_links || !known.subrun_ends.is_empty() {
             family::relate(runs, &known, now, policies);
@@ -80,15 +60,56 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Whether any of the `waiting` runs may have had subruns, and has no live one left among `runs`.
-    fn may_be_freed(&self, waiting: &[&Facts], runs: &[&mut Facts]) -> Result<bool> {
-        if waiting.is_empty() || !self.tx.has_parents()? {
-            return Ok(false);
+    /// The runs whose verdict the end of a subrun could change, each with the earlier runs of its chain.
+    fn may_be_freed(&self, runs: &[&mut Facts]) -> Result<Vec<RunId>> {
+        if !self.tx.has_parents()? {
+            return Ok(Vec::new());
         }
-        let live = runs.iter().filter(|run| !run.is_final());
-        let parents: HashSet<_> = live.filter_map(|run| run.row.parent.as_ref()).collect();
-        let alone = waiting.iter().filter(|run| self.is_past || !parents.contains(&run.row.id));
-        self.tx.may_have_subruns(&Vec::from_iter(alone.flat_map(|run| chain::ids(run))))
+        let live = runs.iter().filter(|run| !run.is_final() && !self.is_past);
+        let with_live_subrun: HashSet<_> = live.filter_map(|run| run.row.parent.as_ref()).collect();
+        let waiting = runs.iter().filter(|run| {
+            !with_live_subrun.contains(&run.row.id)
+                && family::may_be_waiting(run, self.now, &self.policies.of(&run.row))
+        });
+        Ok(waiting.flat_map(|run| chain::ids(run)).collect())
+    }
+
+    /// When subruns ended, by parent. It has the last end below each of `parents`, at least if that is recent.
+    fn subrun_ends(
+        &self,
+        parents: &[RunId],
+        recent: &mut RecentEndings,
+        ended: impl Fn(&RunId) -> Result<Option<FinishedRun>>,
+    ) -> Result<Vec<(RunId, Time)>> {
+        let Self { tx, now, is_past, .. } = *self;
+        if parents.is_empty() {
+            return Ok(Vec::new());
+        }
+        let many = FEW_RELATIVES * parents.len();
+        let links = tx.subruns_of(parents, Some(many))?;
+        if let Some(links) = links.filter(|links| links.len() < many && !is_past) {
+            let (subruns, mut ends) =
+                (Vec::from_iter(links.into_iter().map(|(id, _)| id)), Vec::new());
+            tx.ended_among(&subruns, &mut |run| {
+                ends.extend(run.parent.zip(run.at.filter(|at| *at <= view::latest(now, is_past))))
+            })?;
+            return Ok(ends);
+        }
+        // A parent may have had any number of subruns, so the recent endings of all runs are read instead.
+        let endings = self.endings(recent)?;
+        if parents.iter().any(|id| endings.by_parent.get(id) < Some(&endings.stall_horizon)) {
+            self.add_all_recent(endings)?;
+        }
+        // The current rows do not show the end of a subrun that has been restarted since.
+        if is_past {
+            let changed = tx.maybe_live_at(now)?;
+            for (id, _) in tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id)) {
+                if let Some(run) = ended(id)? {
+                    endings.add_to_parent(&run);
+                }
+            }
+        }
+        Ok(Vec::from_iter(endings.by_parent.clone()))
     }
 
     /// The live runs that `facts` waits for, however indirectly, and its live ancestors. `None` if it waits for many,

@@ -77,11 +77,6 @@ impl Tx<'_> {
         Ok(Some(found))
     }
 
-    /// False only if none of `parents` has a subrun, live or finished.
-    pub fn may_have_subruns(&self, parents: &[RunId]) -> Result<bool> {
-        Ok(self.subruns_of(parents, Some(1))?.is_none_or(|links| !links.is_empty()))
-    }
-
     /// The `(subrun, parent)` pairs of at least all descendants of `roots`.
     pub fn links_below(&self, mut roots: Vec<RunId>) -> Result<Vec<(RunId, RunId)>> {
         let mut asked = HashSet::new();
@@ -139,7 +134,8 @@ impl Tx<'_> {
     pub fn has_subruns(&self, run: &RunId, which: Subruns) -> Result<bool> {
         let (parent, from) = (self.optional(PARENT), self.subruns_from(which));
         let sql = format!("SELECT 1 FROM {from} AND CAST({parent} AS TEXT) = ?1 LIMIT 1");
-        Ok(self.may_have_subruns(std::slice::from_ref(run))?
+        let links = self.subruns_of(std::slice::from_ref(run), Some(1))?;
+        Ok(links.is_none_or(|links| !links.is_empty())
             && self.driver.exists(&sql, &[run.as_str().into()])?)
     }
 
