@@ -14,11 +14,9 @@ use crate::common::database::Database;
 use crate::data::{Bench, NOW};
 use crate::measure::{print_row, shown, time};
 
-/// How many runs of each kind a database of the usual size has.
-const USUAL: u64 = 200;
 /// A higher ratio is printed in bold.
 const LARGEST_RATIO: f64 = 12.0;
-const MOST_ROUNDS: usize = 9;
+const MOST_ROUNDS: usize = 5;
 /// No further round is begun once a command has taken this long in all.
 const ENOUGH: Duration = Duration::from_secs(1);
 
@@ -26,7 +24,7 @@ const ENOUGH: Duration = Duration::from_secs(1);
 const COMMANDS: &[(&str, &str)] = &[
     ("status", ""),
     ("status RUN", ""),
-    ("status --at 5m", ""),
+    ("status --at 30s", ""),
     ("status --state failed", ""),
     ("stalled", ""),
     ("history RUN", ""),
@@ -74,7 +72,8 @@ const COMMANDS: &[(&str, &str)] = &[
 /// | 0 | Stalled, each with a finished subrun |
 /// | 1 | Stalled subruns of `run-1` |
 /// | 2 | Dead |
-/// | 3 to 6 | QUEUED, PAUSED, UNKNOWN and FAILED |
+/// | 3, 4 and 6 | QUEUED, PAUSED and FAILED |
+/// | 5 | CANCELLED, except that one in ten is UNKNOWN |
 /// | 7 to 9 | Healthy |
 /// | 10 to 19 | SUCCEEDED, and from 18 on old enough to prune |
 fn script(count: u64, time_type: &str, ago: impl Fn(&str) -> String) -> String {
@@ -88,11 +87,12 @@ fn script(count: u64, time_type: &str, ago: impl Fn(&str) -> String) -> String {
          CREATE TABLE heartbeats (worker_id TEXT, ts {time_type}, seq INTEGER, state TEXT);
          CREATE TEMPORARY TABLE made AS
            WITH RECURSIVE c(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM c WHERE n + 1 < {runs})
-           SELECT n, n % 20 AS kind, CASE WHEN n % 20 >= 18 THEN 200000 WHEN n % 20 >= 10 THEN 5000
+           SELECT n, n % 20 AS kind, CASE WHEN n % 20 >= 18 THEN 200000 WHEN n % 20 IN (5, 6) THEN 6000 WHEN n % 20 >= 10 THEN 5000
              WHEN n % 20 IN (3, 7, 8, 9) THEN 60 ELSE 3000 END AS age FROM c;
          INSERT INTO agent_runs SELECT 'run-' || n,
            CASE WHEN kind >= 10 THEN 'SUCCEEDED' WHEN kind = 3 THEN 'QUEUED' WHEN kind = 4 THEN 'PAUSED'
-             WHEN kind = 5 THEN 'UNKNOWN' WHEN kind = 6 THEN 'FAILED' ELSE 'EXECUTING' END,
+             WHEN n % 200 = 5 THEN 'UNKNOWN' WHEN kind = 5 THEN 'CANCELLED'
+             WHEN kind = 6 THEN 'FAILED' ELSE 'EXECUTING' END,
            5, 'diff_validated', {moved}, {moved}, 1,
            CASE WHEN kind = 2 THEN 'gone' || (n / 20 % {workers}) WHEN kind IN (0, 1, 7, 8, 9) THEN 'w' || (n / 20 % {workers}) END,
            'tenant-' || (n / 20 % {queues}),
@@ -108,7 +108,9 @@ fn script(count: u64, time_type: &str, ago: impl Fn(&str) -> String) -> String {
     )
 }
 
+/// Three settings for each queue and one for all, in a database that was adopted long ago.
 const SETTINGS: &str = "
+    UPDATE runwatch_meta SET value = '2026-01-01T00:00:00.000Z' WHERE name = 'adopted_at';
     INSERT INTO runwatch_policy (at, queue, name, value)
       SELECT DISTINCT '2026-01-01T00:00:00.000Z', queue, column1, column2
       FROM agent_runs CROSS JOIN (VALUES ('wait_after', '3h'), ('max_claims', '4'), ('max_probes', '2')) settings;
@@ -121,6 +123,14 @@ enum Store<'a> {
 }
 
 impl Store<'_> {
+    /// How many runs of each kind there are at the usual size, and at ten times that. A write to a server takes longer.
+    fn counts(&self) -> [u64; 2] {
+        match self {
+            Self::Sqlite(_) => [200, 2000],
+            Self::Postgres(_) => [30, 300],
+        }
+    }
+
     /// Makes the database `name` anew: as a copy of `original`, or else empty.
     fn create(&self, name: &str, original: Option<&str>) -> Database {
         match self {
@@ -189,7 +199,7 @@ impl Store<'_> {
     fn time_both(&self, bench: &Bench, name: &str, arguments: &str) -> [Duration; 2] {
         let (mut shortest, mut total) = ([Duration::MAX; 2], Duration::ZERO);
         for _ in 0..MOST_ROUNDS {
-            let times = [USUAL, 10 * USUAL].map(|count| self.time(bench, count, name, arguments));
+            let times = self.counts().map(|count| self.time(bench, count, name, arguments));
             shortest = [shortest[0].min(times[0]), shortest[1].min(times[1])];
             total += times[0] + times[1];
             if total > ENOUGH {
@@ -214,8 +224,7 @@ pub fn growth(bench: &Bench) {
     let (folder, server) = (tempfile::tempdir_in(&bench.folder).unwrap(), Cluster::own());
     let stores = [Some(Store::Sqlite(folder.path())), server.as_ref().map(Store::Postgres)];
     for store in stores.iter().flatten() {
-        store.build(bench, USUAL);
-        store.build(bench, 10 * USUAL);
+        store.counts().into_iter().for_each(|count| store.build(bench, count));
     }
     let words = std::env::args();
     let prefixes: Vec<_> =
