@@ -91,6 +91,8 @@ pub fn subagents(
     };
     let mut search = Search::since(since);
     let mut files = folder.map(|folder| search.transcripts(&folder, 3)).unwrap_or_default();
+    // Claude Code keeps other logs there too, such as a workflow's journal.
+    files.retain(|file| agent != Agent::ClaudeCode || claude_code::is_subagent(file));
     files.extend(known.iter().filter_map(|path| Listed::at(path)));
     files.retain(|file| file.written_at >= since);
     let files = files.into_iter().map(|file| (file.id().to_owned(), file.path)).collect();
@@ -114,6 +116,11 @@ pub fn status(session: &Session) -> Option<(AgentStatus, Time)> {
         ChildProcesses::NewestStartedAt(at) => Some((AgentStatus::Busy, at)),
         ChildProcesses::None | ChildProcesses::Unknown => None,
     }
+}
+
+/// The row near the start of a transcript that says how its agent is set up, for a read that begins later.
+pub fn settings(agent: Agent, transcript: &Path) -> Option<TranscriptRow> {
+    (agent == Agent::Codex).then(|| codex::settings(transcript))?
 }
 
 /// What a line of one of `agent`'s transcripts means.

@@ -302,7 +302,8 @@ impl Facts {
         self.record.lease.as_deref().filter(|lease| lease.token == self.token() && self.is_leased())
     }
 
-    /// The agent's session whose hook reports under the current lease.
+    /// The agent's session whose hook reports under the current lease, whether the hook claimed that lease or a wrapper
+    /// such as `worker exec` did.
     pub fn leased_session(&self) -> Option<&Session> {
         let session = self.record.session.as_deref()?;
         (self.is_leased() && session.token == self.token()).then_some(session)

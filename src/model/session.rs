@@ -73,7 +73,7 @@ pub struct Session {
     pub tokens: TokenCount,
     /// How many of `tokens` are in the details of the run's events.
     pub logged_tokens: u64,
-    /// When a prompt made the session try again after a usage limit or an expired login. Progress clears it.
+    /// When a prompt made the session try again after a failed turn. Progress clears it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resumed_at: Option<Time>,
     /// When the session last stopped being idle at its prompt.

@@ -69,6 +69,8 @@ pub enum TranscriptRow {
     Known(Vec<(Option<Time>, TranscriptItem)>),
     /// It has the agent's form, and a type that is not known. Agents keep adding types for their own bookkeeping.
     UnknownType,
+    /// It is a step of the model, of a type that is not known. Outside a turn, it shows that one began unnoticed.
+    UnknownStep,
     /// It is not JSON, or not in the agent's form. A row that is half written is such a row.
     Foreign,
     /// It belongs to the conversation, and its content is not in the known form.
@@ -79,12 +81,24 @@ pub enum TranscriptRow {
 /// One thing that a row of a transcript says. It may take other rows to make a [`TranscriptEvent`] of it.
 #[derive(Debug, PartialEq)]
 pub enum TranscriptItem {
-    /// `text` is empty if a later row has it.
-    Prompt { text: String, sender: Sender },
+    /// A turn begins. A later row has its prompt.
+    TurnStart,
+    Prompt {
+        text: String,
+        sender: Sender,
+    },
     /// `input` is JSON.
-    Call { id: String, tool: String, input: String },
+    Call {
+        id: String,
+        tool: String,
+        input: String,
+    },
     /// The end of the call `id`. `output` is JSON.
-    Result { id: String, output: String, outcome: CallOutcome },
+    Result {
+        id: String,
+        output: String,
+        outcome: CallOutcome,
+    },
     /// The model's answer, which ends the turn unless the same response goes on to make a call.
     Answer(String),
     /// An earlier response, which compaction has written again together with the prompt before it.
@@ -92,7 +106,10 @@ pub enum TranscriptItem {
     /// The turn is over, and this background work is not.
     TurnEnd(Option<Background>),
     /// The following items belong to this response of the model, which has cost `tokens` so far.
-    Response { id: String, tokens: u64 },
+    Response {
+        id: String,
+        tokens: u64,
+    },
     /// When the usage limit that has been reached resets. `None` if none has been reached.
     LimitResets(Option<Time>),
     /// Whether the agent is set to ask for permission at all.

@@ -44,14 +44,14 @@ pub fn view_and_report<T: Send + 'static>(
 }
 
 /// The fleet's totals and findings, with the runs that `listing` and `filter` select. Sessions' commands are read from
-/// their transcripts only if the answer `is_for_person`, since any other may be sent to a pager.
+/// their transcripts only if it `shows_commands`, since an answer for a monitor may be sent to a pager.
 pub fn board(
     sources: &Sources,
     options: &ReadOptions,
     slots: Option<usize>,
     listing: Listing,
     filter: &RunFilter,
-    is_for_person: bool,
+    shows_commands: bool,
 ) -> Result<FleetAnswer> {
     let (mut read_status, mut views) = view_all(sources, options);
     misspelt::check_filter(sources, &views, filter, &mut read_status)?;
@@ -74,7 +74,7 @@ pub fn board(
     let causes = causes::by_run(&findings);
     let report = |(view, run): (&SourceView, &JudgedRun)| RunReport {
         explained_by: causes.get(&(&view.source.name, &run.facts.row.id)).copied(),
-        work: (is_for_person && run.judgement.verdict != Verdict::Done)
+        work: (shows_commands && run.judgement.verdict != Verdict::Done)
             .then(|| work::in_brief(view, run))
             .flatten(),
         ..view.report(run)

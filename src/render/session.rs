@@ -88,7 +88,9 @@ fn doing(run: &RunReport, session: &SessionReport, now: Time) -> Cell {
 fn folder(session: &SessionReport) -> Option<String> {
     let path = redact(session.folder.as_ref()?.as_str());
     let fits = |part: &&str| part.chars().count() <= FOLDER_CHARACTERS;
-    let ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+    let mut ends: Vec<_> =
+        path.rmatch_indices('/').take(2).map(|(at, _)| &path[at + 1..]).collect();
+    ends.reverse();
     let whole_folders =
         std::iter::once(&*path).chain(ends).find(fits).filter(|part| !part.is_empty());
     Some(whole_folders.map(str::to_owned).unwrap_or_else(|| {

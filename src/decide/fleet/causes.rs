@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::limits::QueueOf;
 use super::view::{JudgedRun, SourceView};
 use super::{limits, services};
 use crate::decide::run::reason::normalized;
@@ -58,9 +59,6 @@ pub fn by_run(findings: &[Finding]) -> HashMap<(&SourceName, &RunId), FindingCod
         .flat_map(|it| it.explained_runs.iter().map(|(source, run)| ((source, run), it.code)));
     runs.collect()
 }
-
-/// A queue of one source.
-type QueueOf<'a> = (&'a SourceName, Option<&'a Queue>);
 
 fn queue_of<'a>(view: &'a SourceView, run: &'a JudgedRun) -> QueueOf<'a> {
     (&view.source.name, run.facts.row.queue.as_ref())

@@ -10,7 +10,7 @@ use crate::model::*;
 const LISTED_RUNS: usize = 20;
 
 /// A queue of one source.
-type QueueOf<'a> = (&'a SourceName, Option<&'a Queue>);
+pub(super) type QueueOf<'a> = (&'a SourceName, Option<&'a Queue>);
 
 /// A live session, with the queues of the tasks that it holds.
 struct LiveSession<'a> {

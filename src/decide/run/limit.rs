@@ -15,7 +15,7 @@ pub fn resets_at(facts: &Facts) -> Option<Time> {
     stopped_by(facts)?.resets_at()
 }
 
-/// When the run's session began to try again after a limit, if it has made no progress since.
+/// When the run's session began to try again after a limit or another failure, if it has made no progress since.
 pub fn resumed_at(facts: &Facts) -> Option<Time> {
     facts.leased_session().filter(|session| session.turn != Turn::Failed)?.resumed_at
 }

@@ -15,7 +15,7 @@ pub fn may_have_acted(facts: &Facts) -> bool {
     if let Some(session) = session::lease_owner(facts) {
         return session::is_in_call(session);
     }
-    let has_called = session::under_lease(facts).is_some_and(|agent| agent.has_called);
+    let has_called = facts.leased_session().is_some_and(|agent| agent.has_called);
     match facts.state() {
         Some(State::Planning) => !has_stated_phase(facts) || has_called,
         Some(State::Blocked) => session::is_blocked_in_call(facts),

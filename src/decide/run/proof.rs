@@ -101,7 +101,7 @@ pub fn to_park(
 /// How many retries the worker has reported since its last progress.
 fn retries_at_one_sequence(facts: &Facts, policy: &Policy) -> Option<i64> {
     // The hook counts every failed call of an agent, and a failing test is no retry.
-    if session::under_lease(facts).is_some() {
+    if facts.leased_session().is_some() {
         return None;
     }
     let count = facts.row.retry_count?;
@@ -124,7 +124,7 @@ fn explicit_loop(
     // A short burst of repeats that is followed by one long call is no such loop.
     let has_lasted = repeats.newest.at.valid()?.since(progressed_at) >= policy.stall_after;
     // An agent does not choose its fingerprints, and it may poll with the same call for an hour.
-    let may_be_polling = session::under_lease(facts).is_some() && !is_faster_than_polling(repeats);
+    let may_be_polling = facts.leased_session().is_some() && !is_faster_than_polling(repeats);
     (judged.verdict == Verdict::Looping && has_lasted && !may_be_polling)
         .then_some(ParkProof::Loop { repeats: repeats.count })
 }

@@ -7,16 +7,10 @@ use crate::model::*;
 const INTERVALS: u32 = 3;
 const SHORTEST_GAP: Span = Span::minutes(1);
 
-/// The agent's session that works under the run's current lease, whether the hook claimed that
-/// lease or a wrapper such as `worker exec` did.
-pub fn under_lease(facts: &Facts) -> Option<&Session> {
-    facts.leased_session()
-}
-
 /// The session under the current lease, if the hook claimed that lease. Its events then show all
 /// that the run does, whereas a wrapper's command may do more than its agent reports.
 pub fn lease_owner(facts: &Facts) -> Option<&Session> {
-    under_lease(facts).filter(|_| facts.lease().is_some_and(|lease| is_hook(&lease.owner)))
+    facts.leased_session().filter(|_| facts.lease().is_some_and(|lease| is_hook(&lease.owner)))
 }
 
 /// The session for which the run is reserved, so that no worker may claim it: the one that owns its
@@ -98,7 +92,7 @@ pub fn holds_slot(facts: &Facts) -> bool {
 
 /// Whether the session waits for a person while one of its calls may be running.
 pub fn is_blocked_in_call(facts: &Facts) -> bool {
-    wait(facts).is_some() && under_lease(facts).is_some_and(is_in_call)
+    wait(facts).is_some() && facts.leased_session().is_some_and(is_in_call)
 }
 
 pub fn is_in_call(session: &Session) -> bool {
@@ -122,13 +116,14 @@ pub fn is_gone(facts: &Facts) -> bool {
 
 /// What the importer found out about the run's session, while that has not ended.
 pub fn imported(facts: &Facts) -> Option<&ImportedSession> {
-    under_lease(facts)?.imported.as_deref()
+    facts.leased_session()?.imported.as_deref()
 }
 
 /// Whether the session has no work under way.
 pub fn is_between_turns(session: &Session) -> bool {
     match session.turn {
-        Turn::Running | Turn::Asking => false,
+        // Its subagents are at work, even while none is in a call.
+        Turn::Running | Turn::Asking | Turn::Awaiting { until: None } => false,
         Turn::Interrupted => true,
         Turn::Unbegun | Turn::Awaiting { .. } | Turn::Ended { .. } | Turn::Failed => {
             session.calls.is_empty()
@@ -161,7 +156,7 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
     let is_unattended = match wait(facts) {
         Some(Wait::Question(..)) => true,
         Some(Wait::Prompt) => {
-            under_lease(facts).is_some_and(|it| it.turn == Turn::Ended { was_forced: true })
+            facts.leased_session().is_some_and(|it| it.turn == Turn::Ended { was_forced: true })
         }
         None => false,
     };
@@ -176,7 +171,7 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
 /// Why the session's last turn failed, unless the run has finished or has another lease.
 pub fn failure(facts: &Facts) -> Option<&TurnFailure> {
     let session =
-        if facts.is_leased() { under_lease(facts) } else { facts.record.session.as_deref() };
+        if facts.is_leased() { facts.leased_session() } else { facts.record.session.as_deref() };
     session?.failure.as_ref().filter(|_| !facts.is_final())
 }
 

@@ -12,10 +12,15 @@ pub fn add(work: &mut WorkReport, facts: &Facts, session: &Session, events: &[Tr
     use HookEventKind::{CallBegan, CallEnded, Prompted, RequestRetried, TurnFailed};
     let newest_first = || events.iter().rev();
     work.is_from_transcript = true;
-    let is_prompt = |event: &&TranscriptEvent| {
-        matches!(event.kind, Prompted { by_person: true, .. }) && event.subagent.is_none()
-    };
-    let prompt = newest_first().filter(is_prompt).find_map(|event| event.text.as_deref());
+    let prompt = newest_first().find_map(|event| match (&event.kind, event.text.as_deref()?) {
+        // What an agent tells itself is in tags.
+        (Prompted { by_person, .. }, text)
+            if event.subagent.is_none() && (*by_person || !text.starts_with('<')) =>
+        {
+            Some(text)
+        }
+        _ => None,
+    });
     work.input = work.input.take().or(prompt.map(|text| readable(&json_quoted(text))));
 
     let calls = &session.calls;

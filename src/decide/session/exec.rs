@@ -51,7 +51,7 @@ pub fn last_acts(
         }
         WorkerAct::Halt { into, was_in_call, detail: Detail::of(&detail) }
     };
-    let agent = session::under_lease(facts);
+    let agent = facts.leased_session();
     let transient =
         agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_ref());
     let was_in_call = was_stopped || agent.is_some_and(session::is_in_call);

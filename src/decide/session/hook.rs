@@ -130,7 +130,7 @@ pub fn acts(
     now: Time,
     policy: &Policy,
 ) -> Vec<WorkerAct> {
-    let known = session::under_lease(facts).filter(|known| known.id == event.session).cloned();
+    let known = facts.leased_session().filter(|known| known.id == event.session).cloned();
     let counted = facts.record.session.as_deref().filter(|it| it.id == event.session);
     let before = known.unwrap_or_else(|| Session {
         tokens: counted.map(|it| it.tokens.clone()).unwrap_or_default(),
@@ -138,7 +138,7 @@ pub fn acts(
         agent: event.agent,
         id: event.session.clone(),
         token: facts.token(),
-        has_called: session::under_lease(facts).is_some_and(|earlier| earlier.has_called),
+        has_called: facts.leased_session().is_some_and(|earlier| earlier.has_called),
         ..Session::default()
     });
     let (mut session, completed) = turns::next(before, event, now, policy);

@@ -68,6 +68,17 @@ pub fn without_transcript(process: &AgentProcess, now: Time) -> Transcript {
     Transcript { unreadable, ..Transcript::default() }
 }
 
+/// Marks where the present process resumed the session, if it has written since. What the last process left in
+/// flight is over, and the time between the two was no work.
+pub fn mark_resumption(events: &mut Vec<TranscriptEvent>, process: &AgentProcess) {
+    let Some(started_at) = process.started_at else { return };
+    let first_own = events.iter().position(|event| event.at >= started_at);
+    if let Some(index) = first_own.filter(|index| *index > 0) {
+        let (at, kind) = (events[index - 1].at, HookEventKind::Opened);
+        events.insert(index, TranscriptEvent { at, subagent: None, kind, text: None, tokens: 0 });
+    }
+}
+
 /// A session as its transcript leaves it, with its process.
 pub struct Imported<'a> {
     pub session: &'a Session,
@@ -109,29 +120,31 @@ impl Imported<'_> {
     }
 
     fn has_ended(&self) -> bool {
-        let is_idle =
-            session::is_between_turns(self.session) && self.transcript.unreadable.is_none();
+        let is_idle = session::is_between_turns(self.session);
         let is_old = self.last_at < horizon(self.now, self.policy);
         match self.process.presence {
             Presence::Running => false,
             Presence::Unknown => is_old,
-            Presence::Unlikely | Presence::Gone => is_old || is_idle,
+            Presence::Unlikely => is_old || (is_idle && self.transcript.unreadable.is_none()),
+            Presence::Gone => is_old || is_idle,
         }
     }
 
     fn by_process(&self) -> Option<(Time, HookEventKind)> {
         let is_in_turn = self.session.turn == Turn::Running;
-        let reopened_at = self.process.started_at.filter(|at| *at > self.last_at);
         match self.process.status {
             // Its turn has begun with a row that was not understood, or not written.
             Some((AgentStatus::Busy, since))
-                if since > self.last_at
+                if (since > self.last_at
+                    || self.now.since(self.last_at) > self.policy.stall_after)
                     && turns::wait(self.session, false) == Some(Wait::Prompt) =>
             {
                 Some((since, HookEventKind::Prompted { by_person: true, prompt: String::new() }))
             }
             Some((AgentStatus::Busy, _)) => None,
-            _ if reopened_at.is_some() => Some((reopened_at?, HookEventKind::Opened)),
+            _ if self.process.started_at > Some(self.last_at) => {
+                Some((self.last_at, HookEventKind::Opened))
+            }
             Some((AgentStatus::Asking, since)) if is_in_turn || !self.session.calls.is_empty() => {
                 let calls = &self.session.calls;
                 let asking = calls.iter().find(|call| is_quick(call)).or(calls.last());

@@ -22,7 +22,7 @@ const SHORT_LOOP_STEPS: usize = 4 * COMPARED_STEPS;
 pub enum Extent {
     /// The calls in flight, and the newest that has ended.
     LastCall,
-    /// Also the prompt from a person that they serve.
+    /// Also the prompt that they serve, from a person or a hook.
     LastPrompt,
     /// All that decides the session's verdict.
     Verdict,
@@ -55,6 +55,7 @@ pub struct LookBack<'a> {
     in_flight: Option<u64>,
     has_progress: bool,
     has_ended_call: bool,
+    has_prompt: bool,
     /// Whether the session's last turn is over. `None` until an item has shown that.
     is_idle: Option<bool>,
     /// The oldest prompt from a person so far.
@@ -85,6 +86,7 @@ impl<'a> LookBack<'a> {
             in_flight: None,
             has_progress: false,
             has_ended_call: false,
+            has_prompt: false,
             is_idle: None,
             later_prompt: None,
             start: (extent == Extent::Whole).then(Start::default),
@@ -112,7 +114,7 @@ impl<'a> LookBack<'a> {
                 let is_enough = self.has_ended_call && self.responses.len() >= RESPONSES;
                 is_enough.then_some(Start { offset, is_in_loop: false })
             }
-            Extent::LastPrompt => (self.has_ended_call && self.later_prompt.is_some())
+            Extent::LastPrompt => (self.has_ended_call && self.has_prompt)
                 .then_some(Start { offset, is_in_loop: false }),
             Extent::Verdict | Extent::Whole => {
                 self.after_new_call().or_else(|| self.inside_loop(offset, at))
@@ -139,6 +141,7 @@ impl<'a> LookBack<'a> {
             }
             TranscriptItem::Prompt { text, sender } => {
                 let is_idle = *self.is_idle.get_or_insert(false);
+                self.has_prompt |= sender != Sender::Agent;
                 if sender != Sender::Person || text.is_empty() {
                     return;
                 }

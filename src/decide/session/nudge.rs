@@ -1,7 +1,7 @@
 //! Tells a looping agent that it loops, since a model often cannot see that from inside.
 
+use crate::decide::run::progress;
 use crate::decide::run::verdict::judge;
-use crate::decide::run::{progress, session};
 use crate::model::*;
 
 /// How many of a loop's calls are named.
@@ -10,7 +10,7 @@ const NAME_CHARACTERS: usize = 60;
 
 /// The sentence to tell the run's agent, if it loops and has not been told of this loop. New progress ends a loop.
 pub fn sentence(facts: &Facts, now: Time, policy: &Policy) -> Option<Note> {
-    let session = session::under_lease(facts).filter(|_| policy.nudge)?;
+    let session = facts.leased_session().filter(|_| policy.nudge)?;
     let Repeats { cycle, count, .. } = progress::repeats(facts, policy)?;
     let was_told = session.nudged_after >= Some(progress::new_seq(facts, policy));
     if was_told || judge(facts, now, policy).verdict != Verdict::Looping {

@@ -30,6 +30,7 @@ pub struct EventBuilder {
     tokens: u64,
     /// The response in which the last turn ended, unless another turn has begun.
     ended_in: Option<String>,
+    is_in_turn: bool,
     is_forced: bool,
     resets_at: Option<Time>,
     never_asks: bool,
@@ -67,7 +68,8 @@ impl EventBuilder {
                     }
                 }
             }
-            TranscriptRow::UnknownType => rows.unknown += 1,
+            TranscriptRow::UnknownStep if !self.is_in_turn => rows.last_malformed += 1,
+            TranscriptRow::UnknownType | TranscriptRow::UnknownStep => rows.unknown += 1,
             TranscriptRow::Foreign => rows.last_foreign += 1,
             TranscriptRow::Malformed => rows.last_malformed += 1,
             TranscriptRow::TooLong => {
@@ -79,6 +81,13 @@ impl EventBuilder {
 
     fn add(&mut self, at: Time, item: TranscriptItem) {
         match item {
+            TranscriptItem::TurnStart => {
+                // The last turn has no end, so its process was lost and the session has been resumed.
+                if let Some(last) = self.events.last().filter(|_| self.is_in_turn) {
+                    self.emit(last.at, HookEventKind::Opened, None);
+                }
+                self.prompt(at, String::new(), Sender::Person);
+            }
             TranscriptItem::Prompt { text, sender } => self.prompt(at, text, sender),
             TranscriptItem::Call { id, tool, input } => self.begin_call(at, id, &tool, input),
             TranscriptItem::Result { id, output, outcome } => {
@@ -125,6 +134,7 @@ impl EventBuilder {
         let ends_turn = matches!(kind, TurnEnded { .. } | TurnFailed { .. } | Interrupted);
         if ends_turn || matches!(kind, Prompted { .. } | CallBegan { .. }) {
             self.ended_in = ends_turn.then(|| self.response.clone());
+            self.is_in_turn = !ends_turn;
         }
         let kind = if ends_turn && self.subagent.is_some() { SubagentEnded } else { kind };
         let (subagent, tokens) = (self.subagent.clone(), std::mem::take(&mut self.tokens));
@@ -242,6 +252,16 @@ pub fn with_subagents(mut main: Transcript, subagents: Vec<Transcript>) -> Trans
             (latest, event)
         }));
     };
+    // The end of the turn in which an earlier subagent worked was not read, so its last call would seem to go on.
+    let first_at = main.events.first().map(|first| first.at).filter(|_| main.is_partial);
+    let (earlier, subagents): (Vec<_>, Vec<_>) = subagents
+        .into_iter()
+        .partition(|it| it.events.last().is_some_and(|last| Some(last.at) < first_at));
+    if let Some(first) = main.events.first_mut() {
+        let events = earlier.iter().flat_map(|subagent| &subagent.events);
+        first.tokens =
+            events.fold(first.tokens, |tokens, event| tokens.saturating_add(event.tokens));
+    }
     add(std::mem::take(&mut main.events));
     for subagent in subagents {
         add(subagent.events);

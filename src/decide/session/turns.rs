@@ -135,15 +135,15 @@ impl EventHandler<'_> {
         }
     }
 
-    /// Restarts the progress clock of a session that tries again after a limit. With no reset time only the first
-    /// try does, or a session that is prompted into the same limit all day would look healthy.
+    /// Restarts the progress clock of a session that tries again after a failed turn. With no reset time only the first
+    /// try does, or a session that is prompted into the same failure all day would look healthy.
     fn note_resumption(&mut self) {
         self.session.resumed_at = match self.session.failure {
-            Some(TurnFailure::UsageLimit { resets_at: None }) => {
+            Some(TurnFailure::UsageLimit { resets_at: None } | TurnFailure::Other(_)) => {
                 self.session.resumed_at.or(Some(self.now))
             }
             Some(TurnFailure::UsageLimit { .. } | TurnFailure::LoginExpired) => Some(self.now),
-            Some(TurnFailure::Other(_)) | None => self.session.resumed_at,
+            None => self.session.resumed_at,
         };
     }
 
@@ -315,7 +315,9 @@ pub fn halt(session: &Session) -> Option<(Halt, String)> {
     let in_flight =
         if tools.is_empty() { String::new() } else { format!("; in flight: {}", tools.join(", ")) };
     let (halt, why) = match (session.turn, &session.failure) {
-        (Turn::Ended { .. } | Turn::Awaiting { .. }, _) if tools.is_empty() => return None,
+        (Turn::Ended { .. } | Turn::Awaiting { until: Some(_) }, _) if tools.is_empty() => {
+            return None;
+        }
         (Turn::Unbegun, None) => {
             (Halt::Cancelled, "the session ended before its first prompt".to_owned())
         }

@@ -1,16 +1,19 @@
 //! Adds to a hooked session what its agent's own files show, and no event told the hook: a usage limit in Codex or
-//! Gemini CLI, Esc, or a permission that was given. A read does this, and nothing of it is stored.
+//! Gemini CLI, Esc, a permission that was given, or a turn that another hook forced. A read does this, and nothing of it is stored.
 
 use super::hook::{self, RunMode};
 use crate::decide::change;
 use crate::decide::run::session;
 use crate::model::*;
 
+/// The longest that `worker hook` takes to record an event.
+const HOOK_DELAY: Span = Span::seconds(2);
+
 /// The run's session, if it may have had an event that its hook was not sent.
 pub fn doubtful(facts: &Facts) -> Option<&Session> {
     let session = facts.leased_session()?;
     let is_doubtful = match session.turn {
-        Turn::Running | Turn::Asking => true,
+        Turn::Running | Turn::Asking | Turn::Ended { .. } => true,
         Turn::Failed => session.failure.as_ref().and_then(TurnFailure::resets_at).is_none(),
         _ => false,
     };
@@ -40,7 +43,15 @@ pub fn add(
     let asked_at = facts.changes.state_at.filter(|_| {
         matches!(session::wait(facts), Some(Wait::Question(_, QuestionKind::Permission)))
     });
+    let idle_since = facts.changes.state_at.filter(|_| session::is_at_prompt(facts));
     match (since_progress.first(), status) {
+        // The hooks for the end of a turn run side by side, so the next prompt may be the earlier.
+        (Some(TranscriptEvent { at, kind: kind @ Prompted { .. }, .. }), _)
+            if idle_since.is_some_and(|since| *at + HOOK_DELAY >= since) =>
+        {
+            suppose(facts, kind.clone(), idle_since.unwrap_or(*at).max(*at), policy)
+        }
+        _ if idle_since.is_some() => {}
         (Some(TranscriptEvent { at, kind: kind @ (TurnFailed { .. } | Interrupted), .. }), _) => {
             suppose(facts, kind.clone(), *at, policy)
         }

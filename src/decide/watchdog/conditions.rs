@@ -144,6 +144,10 @@ fn of_finding(finding: &Finding) -> Condition {
         FindingNumbers::Family { parent_run_id, .. } => {
             (None, parent_run_id.as_ref().map(ToString::to_string))
         }
+        // A limit with no reset time may stay on a forgotten terminal for days, and must not hide a new one.
+        FindingNumbers::Sessions { wakes_at: Some(_), .. } => {
+            (None, Some("until its reset".to_owned()))
+        }
         FindingNumbers::Sessions { .. }
         | FindingNumbers::Silence { .. }
         | FindingNumbers::WorkAfterEnd { .. } => (None, None),

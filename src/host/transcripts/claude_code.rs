@@ -111,13 +111,12 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
         });
         tied.extend(processes::by_recency(&here, fitting));
     }
-    let (mut found, not_found) = (Vec::new(), processes::not_found(folder));
+    let (mut found, if_untied) = (Vec::new(), processes::if_untied(folder));
     // Older versions keep their subagents' transcripts beside the sessions'.
-    let is_session = |file: &Listed| file.path.file_stem().is_some_and(|name| name == file.id());
-    for transcript in transcripts.into_iter().filter(is_session) {
+    for transcript in transcripts.into_iter().filter(|file| !is_subagent(file)) {
         let process = files.remove(transcript.id()).map(|(_, process)| process);
         let process =
-            process.or_else(|| tied.remove(&transcript.path)).unwrap_or(not_found.clone());
+            process.or_else(|| tied.remove(&transcript.path)).unwrap_or(if_untied.clone());
         if search.wants(transcript.id(), transcript.written_at, process.presence) {
             let (folder, began_at) =
                 find_near_start(&transcript.path, beginning).unwrap_or_default();
@@ -149,6 +148,10 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
 fn beginning(line: &str) -> Option<(Option<Label>, Option<Time>)> {
     let row: Row = json::parse(line)?;
     Some((json_string(row.cwd?.get())?.parse().ok(), json::time(row.timestamp)))
+}
+
+pub fn is_subagent(file: &Listed) -> bool {
+    file.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
 }
 
 pub fn subagents(transcript: &Path) -> PathBuf {

@@ -1,6 +1,6 @@
 //! Codex CLI: `sessions/YEAR/MONTH/DAY/rollout-TIME-SESSION.jsonl`, which the running process holds open.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
@@ -44,12 +44,21 @@ fn header(transcript: &Path) -> Header {
     find_near_start(transcript, read).unwrap_or_default()
 }
 
-/// Whether a process holds the session's lock. That can be seen even if the process cannot, as in another container.
-fn is_locked(folder: &Path, session: &str) -> bool {
-    let lock = folder.join("thread-writer-locks").join(format!("{session}.lock"));
-    let lock = lock.symlink_metadata().is_ok_and(|it| it.is_file()).then(|| File::open(lock).ok());
-    lock.flatten()
-        .is_some_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+pub fn settings(transcript: &Path) -> Option<TranscriptRow> {
+    let is_settings =
+        |line: &str| json::parse::<Row>(line).is_some_and(|row| row.kind == "turn_context");
+    find_near_start(transcript, |line| is_settings(line).then(|| row(line)))
+}
+
+/// The sessions whose lock a process holds. That can be seen even if the process cannot, as in another container.
+fn locked_sessions(folder: &Path, search: &mut Search) -> HashSet<String> {
+    let is_held = |lock: File| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
+    let held = search.entries(&folder.join("thread-writer-locks")).into_iter().filter_map(|lock| {
+        let session = lock.file_name().to_str()?.strip_suffix(".lock")?.to_owned();
+        (lock.file_type().ok()?.is_file() && is_held(File::open(lock.path()).ok()?))
+            .then_some(session)
+    });
+    held.collect()
 }
 
 pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
@@ -64,12 +73,18 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
         })
         .collect();
     let holder = |file: &Listed| holders.get(file.path.file_name()?);
-    let (transcripts, not_found) =
-        (search.transcripts(&folder.join("sessions"), 3), processes::not_found(folder));
+    let (transcripts, if_untied) =
+        (search.transcripts(&folder.join("sessions"), 3), processes::if_untied(folder));
     let (mut found, mut subagents) = (Vec::new(), HashMap::new());
+    let locked = locked_sessions(folder, search);
     for file in &transcripts {
-        let process =
-            holder(file).map_or_else(|| not_found.clone(), |process| process.running(file));
+        let process = match holder(file) {
+            Some(process) => process.running(file),
+            None if locked.contains(file.id()) => {
+                AgentProcess { presence: Presence::Running, ..AgentProcess::default() }
+            }
+            None => if_untied.clone(),
+        };
         if !search.wants(file.id(), file.written_at, process.presence) {
             continue;
         }
@@ -79,9 +94,7 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
             subagents.insert(id, (parent, file.path.clone()));
             continue;
         }
-        let is_hidden = process.presence != Presence::Running && is_locked(folder, &id);
-        let presence = if is_hidden { Presence::Running } else { process.presence };
-        let session = file.clone().into_session(Agent::Codex, AgentProcess { presence, ..process });
+        let session = file.clone().into_session(Agent::Codex, process);
         found.push(FoundSession { id, folder: working_folder, began_at, ..session });
     }
     // A search by id has not met the session's subagents, since they have ids of their own.
@@ -160,8 +173,16 @@ pub fn row(line: &str) -> TranscriptRow {
     {
         return TranscriptRow::UnknownType;
     }
-    let items = json::parse(json::of(row.payload)).and_then(|payload| items(&row, payload));
-    items.map_or(TranscriptRow::Malformed, |items| json::known(json::time(row.timestamp), items))
+    let Some(payload) = json::parse::<Payload>(json::of(row.payload)) else {
+        return TranscriptRow::Malformed;
+    };
+    let is_models =
+        row.kind == "response_item" && !matches!(payload.kind, Some("message" | "reasoning"));
+    match items(&row, payload) {
+        Some(items) if items.is_empty() && is_models => TranscriptRow::UnknownStep,
+        Some(items) => json::known(json::time(row.timestamp), items),
+        None => TranscriptRow::Malformed,
+    }
 }
 
 fn items(row: &Row, payload: Payload) -> Option<Vec<TranscriptItem>> {
@@ -173,7 +194,7 @@ fn items(row: &Row, payload: Payload) -> Option<Vec<TranscriptItem>> {
             TranscriptItem::MayAsk(json::of(payload.approval_policy) != "\"never\"")
         }
         ("compacted", _) => TranscriptItem::Event(HookEventKind::Compacted, None),
-        (_, "task_started" | "turn_started") => prompt(String::new()),
+        (_, "task_started" | "turn_started") => TranscriptItem::TurnStart,
         (_, "user_message") => prompt(text(payload.message)),
         (_, "item_completed")
             if json::at(json::of(payload.item), &["type"]) == "\"UserMessage\"" =>

@@ -26,7 +26,7 @@ const LARGEST_LOG_BYTES: u64 = 8 << 20;
 
 pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
     let running = processes::without_children(processes::running(Agent::Gemini));
-    let (mut found, not_found) = (Vec::new(), processes::not_found(folder));
+    let (mut found, if_untied) = (Vec::new(), processes::if_untied(folder));
     for project in search.entries(&folder.join("tmp")).iter().map(fs::DirEntry::path) {
         let transcripts = search.transcripts(&project.join("chats"), 0);
         let root = project.join(".project_root");
@@ -42,7 +42,7 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
         let mut tied = tie_by_log(&project, &here, &transcripts)
             .unwrap_or_else(|| processes::by_recency(&here, &transcripts));
         for file in transcripts {
-            let untied = if root.is_some() { not_found.clone() } else { AgentProcess::default() };
+            let untied = if root.is_some() { if_untied.clone() } else { AgentProcess::default() };
             let process = tied.remove(&file.path).unwrap_or(untied);
             let short_id = file.id().rsplit('-').next().unwrap_or_default();
             let is_named = search

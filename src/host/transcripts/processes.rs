@@ -91,7 +91,7 @@ pub fn without_children(processes: Vec<RunningAgent>) -> Vec<RunningAgent> {
 }
 
 /// The process of a session in `folder` to which no process could be tied. It is gone if it would have been seen.
-pub fn not_found(folder: &Path) -> AgentProcess {
+pub fn if_untied(folder: &Path) -> AgentProcess {
     let is_own = fs::metadata(folder).is_ok_and(|it| it.uid() == geteuid().as_raw());
     let would_be_seen = process::can_list() && (is_own || geteuid().is_root());
     let presence = if would_be_seen { Presence::Gone } else { Presence::Unknown };

@@ -44,6 +44,7 @@ impl Importer for SessionImporter<'_> {
                 found.process = import::process_at(&found, at);
             }
             let mut transcript = read(&found, query);
+            import::mark_resumption(&mut transcript.events, &found.process);
             into.notes.append(&mut transcript.notes);
             let replay = Replay { found: &found, query, import: into };
             if let Err(error) = into.write(|writer| replay.all(writer, transcript)) {

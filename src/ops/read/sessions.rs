@@ -50,7 +50,7 @@ impl Loader<'_> {
             counts_all_tokens: false,
             policy,
         };
-        let (events, status) = (files.read(query).events, transcripts::status(session));
+        let (events, status) = (files.read_main(query).events, transcripts::status(session));
         unreported::add(facts, &events, status, policy);
     }
 

@@ -46,7 +46,7 @@ impl<'a> SessionFiles<'a> {
 
     /// The events of the main agent and its subagents. What keeps them from being read is in `unreadable`.
     pub fn read(&self, query: TranscriptQuery) -> Transcript {
-        let mut main = self.read_file(self.path, None, query);
+        let mut main = self.read_main(query);
         let is_all_needed = !main.is_partial || query.counts_all_tokens;
         let first_at = main.events.first().map(|event| event.at).filter(|_| main.is_partial);
         // A file's time may be a little behind the times in its rows.
@@ -60,6 +60,11 @@ impl<'a> SessionFiles<'a> {
         with_subagents(main, subagents.collect())
     }
 
+    /// As [`Self::read`], for the main agent alone.
+    pub fn read_main(&self, query: TranscriptQuery) -> Transcript {
+        self.read_file(self.path, None, query)
+    }
+
     fn read_file(
         &self,
         path: &Path,
@@ -70,6 +75,11 @@ impl<'a> SessionFiles<'a> {
         let mut read = || -> io::Result<(Start, u64)> {
             let file = TranscriptFile::open(path)?;
             let start = self.find_start(&file, query)?;
+            let is_needed = start.offset > 0 && query.extent == Extent::Verdict;
+            if let Some(row) = is_needed.then(|| transcripts::settings(self.agent, path)).flatten()
+            {
+                builder.push(row, None);
+            }
             file.forwards(start.offset..file.length, |line| {
                 builder.push(self.row(line), query.is_past.then_some(query.now));
                 ControlFlow::Continue(())

@@ -121,3 +121,15 @@ fn text_from_a_transcript_stays_text_and_keeps_no_password() {
     let outside_code = report.lines().flat_map(|line| line.split('`').step_by(2));
     assert!(!String::from_iter(outside_code).contains("<img"), "{report}");
 }
+
+#[test]
+fn a_stub_that_an_agent_left_and_a_workflows_journal_are_no_damage() {
+    let world = world();
+    let session = Claude::working(&world, "api");
+    let journal =
+        format!(".claude/projects/-src-api/{}/subagents/workflows/1/journal.jsonl", session.id);
+    for name in [journal.as_str(), ".claude/projects/-src-api/stub.jsonl"] {
+        world.write(name, "{\"type\":\"file-history-snapshot\"}\n");
+    }
+    world.run("stalled").exits(0).says("1 session");
+}

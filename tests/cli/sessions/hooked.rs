@@ -107,3 +107,18 @@ fn a_permission_that_was_given_and_an_interrupt_are_found_though_no_event_tells_
     world.advance(9 * HOUR);
     assert_has(&written.status(), json!({"verdict": "waiting", "fence": asked["fence"]}));
 }
+
+#[test]
+fn a_turn_that_another_hook_forced_can_stall_before_its_first_call() {
+    let world = World::initialised();
+    let mut written = Claude::open(&world, "api");
+    written.transcript = world.path("s.jsonl");
+    written.prompt("Begin.");
+    let session = Session::working(&world, "s");
+    written.answer("Ready.");
+    session.stop();
+    assert_eq!(session.status()["verdict"], "waiting");
+    written.row(json!({"type": "user", "isMeta": true, "message": {"content": "Stop hook feedback:\nFix task 7."}}));
+    world.advance(HOUR);
+    world.run("status s").says("STALLED").says("Fix task 7.");
+}

@@ -94,3 +94,14 @@ fn a_subagents_work_is_its_sessions_progress() {
     (0..9).for_each(|_| subagent.call("read missing", Err("no such file")));
     world.run("stalled").exits(1).says("LOOPING").says("read missing");
 }
+
+#[test]
+fn an_earlier_subagent_adds_its_tokens_and_not_the_call_that_it_left() {
+    let world = world();
+    let mut subagent = Claude::open(&world, "api");
+    subagent.kill();
+    subagent.transcript = subagent.transcript.with_extension("").join("subagents/agent-a1.jsonl");
+    subagent.begin("left behind");
+    let session = long(&world, "api").status()["session"].take();
+    assert_eq!((&session["calls"], &session["tokens"]), (&json!([]), &json!(30_200)));
+}

@@ -14,6 +14,8 @@ use crate::support::{Running, SECOND, World};
 pub fn world() -> World {
     let mut world = World::new();
     world.db = "agents:".to_owned();
+    // A debug build on a busy machine is slow to replay a long session.
+    world.write(".config/runwatch/config.toml", "timeout = \"10m\"");
     world
 }
 
@@ -28,6 +30,7 @@ pub struct Claude<'a> {
     pub transcript: PathBuf,
     folder: String,
     process: Running,
+    started_at: i64,
     rows: Cell<u32>,
 }
 
@@ -43,6 +46,7 @@ impl<'a> Claude<'a> {
             transcript,
             folder: format!("/src/{name}"),
             process,
+            started_at: world.now(),
             rows: Cell::new(0),
         };
         session.says("idle");
@@ -61,7 +65,7 @@ impl<'a> Claude<'a> {
     pub fn says(&self, status: &str) {
         let pid = self.process.0.id();
         let file = json!({"pid": pid, "sessionId": self.id, "cwd": self.folder, "status": status,
-            "statusUpdatedAt": self.world.now(), "startedAt": crate::support::START});
+            "statusUpdatedAt": self.world.now(), "startedAt": self.started_at});
         self.world.write(&format!(".claude/sessions/{pid}.json"), file.to_string());
     }
 

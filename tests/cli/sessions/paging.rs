@@ -46,3 +46,17 @@ fn a_page_holds_nothing_of_the_transcript_and_can_be_acknowledged() {
     assert_eq!(pages(&world), [""; 0]);
     world.shell("grep -rl private- . | grep -v '^./.claude/'").exits(1);
 }
+
+#[test]
+fn a_forgotten_session_at_a_limit_with_no_reset_time_hides_no_later_limit() {
+    let world = world();
+    let (forgotten, session) = (Claude::working(&world, "old"), Claude::working(&world, "new"));
+    forgotten.row(json!({"type": "assistant", "message": {"content": []}, "isApiErrorMessage": true, "error": "rate_limit"}));
+    session.answer("Done.");
+    let two_passes = || [pages(&world), pages(&world)].concat();
+    assert_eq!(two_passes(), ["opened rate_limited"]);
+    world.advance(10 * MINUTE);
+    session.prompt("More.");
+    session.meet_limit(world.now() + HOUR);
+    assert!(two_passes().contains(&"opened rate_limited".to_owned()));
+}

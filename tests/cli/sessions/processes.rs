@@ -163,3 +163,87 @@ fn nothing_but_a_read_is_taken_and_no_file_is_changed() {
     }
     assert_eq!(files(), before);
 }
+
+#[test]
+fn a_session_that_is_killed_while_a_subagent_works_is_dead() {
+    let world = world();
+    let mut session = Claude::working(&world, "api");
+    session.answer("I have started a reviewer.");
+    session.row(
+        json!({"type": "system", "subtype": "turn_duration", "pendingBackgroundAgentCount": 1}),
+    );
+    session.kill();
+    assert_eq!(session.verdict(), "dead");
+    world.advance(5 * HOUR);
+    assert_eq!(session.status()["state"], "FAILED");
+}
+
+#[test]
+fn a_session_that_a_person_has_just_resumed_or_retried_is_not_stalled() {
+    let world = world();
+    let (mut killed, failed) =
+        (Claude::working(&world, "killed"), Claude::working(&world, "failed"));
+    killed.begin("deploy");
+    killed.kill();
+    failed.row(json!({"type": "assistant", "message": {"content": []}, "isApiErrorMessage": true, "error": "server_error"}));
+    world.advance(2 * HOUR);
+    let resumed = Claude::open(&world, "killed");
+    assert_eq!([resumed.verdict(), failed.verdict()], ["waiting", "stalled"]);
+    for session in [&resumed, &failed] {
+        session.prompt("Go on.");
+        assert_has(&session.status(), json!({"verdict": "ok", "call": null}));
+    }
+}
+
+#[test]
+fn a_session_whose_process_stays_busy_is_not_taken_for_idle() {
+    let world = world();
+    let session = Claude::working(&world, "api");
+    session.answer("Done.");
+    session.says("busy");
+    world.advance(HOUR);
+    assert_eq!(session.verdict(), "stalled");
+}
+
+#[test]
+fn codex_is_known_by_its_lock_alone_and_by_settings_from_long_ago() {
+    let world = world();
+    let id = "01a2c108-80b9-7820-a435-2ed04af899d3";
+    let name = format!(".codex/sessions/2026/08/18/rollout-2026-08-18T04-00-00-{id}.jsonl");
+    let row = |kind: &str, payload| {
+        format!(
+            "{}\n",
+            json!({"type": kind, "timestamp": timestamp(world.now()), "payload": payload})
+        )
+    };
+    let call = |number: u32| {
+        let arguments = json!({"cmd": format!("make {number}")}).to_string();
+        row(
+            "response_item",
+            json!({"type": "function_call", "name": "exec_command", "call_id": number.to_string(), "arguments": arguments}),
+        )
+    };
+    let mut rows = row("event_msg", json!({"type": "task_started"}))
+        + &row("turn_context", json!({"approval_policy": "never"}));
+    for number in 0..300 {
+        rows += &call(number);
+        rows += &row(
+            "response_item",
+            json!({"type": "function_call_output", "call_id": number.to_string(), "output": "made"}),
+        );
+    }
+    world.write(&name, rows + &call(300));
+    world.shell(&format!("touch -d 2026-08-18T04:00:00Z {name}")).exits(0);
+    world.write(&format!(".codex/thread-writer-locks/{id}.lock"), "");
+    let lock =
+        std::fs::File::open(world.path(&format!(".codex/thread-writer-locks/{id}.lock"))).unwrap();
+    lock.lock().unwrap();
+    world.advance(5 * HOUR);
+    world.run("stalled").exits(1).says("STALLED").says("make 300");
+    let ended = row("event_msg", json!({"type": "task_complete"}));
+    world.write(
+        &name,
+        world.read(&name) + &ended + &row("response_item", json!({"type": "renamed_call"})),
+    );
+    world.run("stalled").exits(3).says("not in a form that is known");
+}
