@@ -31,7 +31,7 @@ const COMMANDS: &[(&str, &str)] = &[
     ("history -o jsonl", ""),
     ("history --since 2h -o markdown", ""),
     ("reconcile", ""),
-    ("reconcile --probe 'echo applied'", "--owner-stopped --reason test --yes"),
+    ("reconcile --probe 'echo applied'", "--then cancel --owner-stopped --reason test --yes"),
     ("lease show", ""),
     ("lease extend RUN", "--for 1h --reason test --yes"),
     ("lease revoke --verdict dead", "--reason test --yes"),
