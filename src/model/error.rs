@@ -110,7 +110,11 @@ impl Error {
         if self.cause.is_some() {
             return self;
         }
-        Self { message: format!("{source}: {self}"), cause: Some(self.message.into()), ..self }
+        Self {
+            message: format!("{}: {self}", source.before_colon()),
+            cause: Some(self.message.into()),
+            ..self
+        }
     }
 
     /// Puts `prefix`, which says what failed, before the message.

@@ -86,6 +86,13 @@ impl Note {
     }
 }
 
+impl SourceName {
+    /// The name for the start of a message, where a colon follows it. `agents:` brings its own.
+    pub fn before_colon(&self) -> &str {
+        self.as_str().trim_end_matches(':')
+    }
+}
+
 impl RunId {
     /// The id with its label, for display: `6 (send_mail)`.
     pub fn labelled(&self, label: Option<&Label>) -> String {

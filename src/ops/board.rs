@@ -63,7 +63,9 @@ pub fn board(
     let (fleet, findings) = measure(&views, slots, &read_status);
     let is_listed = |run: &JudgedRun| match listing {
         Listing::NotDone => run.judgement.verdict != Verdict::Done,
-        Listing::NeedingAttention => run.judgement.verdict.needs_attention(),
+        Listing::NeedingAttention => {
+            run.judgement.verdict.needs_attention() || (shows_commands && sessions::is_held_up(run))
+        }
         Listing::Leased => run.has_lease(),
     };
     let listed = worst_first(&views, |run| {

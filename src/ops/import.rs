@@ -28,6 +28,9 @@ fn import(source: &Source, clock: &Clock, importer: &dyn Importer) -> Result<Sto
 
 /// Someone who has no database may be asking about their coding agents.
 fn or_agents(source: &Source, error: Error) -> Error {
+    if error.code == Code::Missing && source.argument == "agents" {
+        return error.hint("for your coding agents' sessions, add a colon: `--db agents:`");
+    }
     if error.code != Code::Missing || source.argument != DEFAULT_FILE || !transcripts::exist() {
         return error;
     }

@@ -106,7 +106,9 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions)
 pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     headline(screen, answer);
     let mut reported = HashSet::new();
-    let runs: Vec<_> = answer.runs.iter().filter(|run| run.explained_by.is_none()).collect();
+    let (mut runs, waiting): (Vec<_>, Vec<_>) =
+        answer.runs.iter().partition(|run| run.verdict.needs_attention());
+    runs.retain(|run| run.explained_by.is_none());
     for run in runs.iter().take(options.most) {
         screen.id_heading(&name(screen, answer, run));
         screen.indented(run.verdict.into(), &run.summary);
@@ -126,6 +128,13 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions
         }
     }
     screen.left_out(runs.len(), options.most, "run");
+    let now = answer.read_status.moment();
+    session::table(
+        screen,
+        answer,
+        waiting.into_iter().map(|run| (run, since_progress(run, now))).collect(),
+        options.most,
+    );
     filter_note(screen, answer, options);
     screen.advice("Next", None, options.next.as_slice());
 }

@@ -9,7 +9,12 @@ const LISTED: usize = 8;
 pub fn describe_subject(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String {
     let parts: Vec<_> =
         run.map(ToString::to_string).into_iter().chain(source.map(ToString::to_string)).collect();
-    if parts.is_empty() { "the fleet".to_owned() } else { parts.join(" in ") }
+    // A colon follows, and `agents:` has one of its own.
+    if parts.is_empty() {
+        "the fleet".to_owned()
+    } else {
+        parts.join(" in ").trim_end_matches(':').to_owned()
+    }
 }
 
 pub fn subject(condition: &Condition) -> String {

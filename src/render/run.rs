@@ -45,7 +45,9 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
             screen.data(label, Tone::Plain, Some(session::call(call, VALUE_CHARACTERS)));
         }
     }
-    if let Some(RepeatsReport { count, cycle, every_s }) = &run.repeats {
+    if let Some(RepeatsReport { count, cycle, every_s }) =
+        run.repeats.as_ref().filter(|_| !doing.is_from_transcript)
+    {
         let every = every_s.map(|every| every.whole_seconds().max(Span::seconds(1)));
         let text =
             format!("{count}{}: {}", prefixed(", about one every ", every), cycle.join(", "));
@@ -219,6 +221,10 @@ pub fn state_line(run: &RunReport, queue: Option<&Queue>) -> String {
     let (state, queue) = (run.state.text_or("in an unknown state"), prefixed(", queue ", queue));
     // A session's label is its folder, which has a line of its own.
     let name = if session::own(run).is_some() { run.run_id.to_string() } else { run.name() };
+    // An imported session's state is only runwatch's own bookkeeping until it has ended.
+    if session::is_imported(run) && run.ended_at.is_none() {
+        return format!("{name}, in {}", run.source);
+    }
     format!("{name} is {state}{queue}, in {}", run.source)
 }
 

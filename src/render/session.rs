@@ -62,6 +62,7 @@ fn doing(run: &RunReport, session: &SessionReport, now: Time) -> Cell {
         (Verdict::Done, ..) => {
             run.failure.clone().or(run.state.text().map(|state| state.to_lowercase()))
         }
+        (Verdict::Dead, ..) => Some(format!("died{}", prefixed(" in ", in_flight))),
         (Verdict::Looping, ..) => {
             last.or(run.repeats.as_ref().map(|repeats| repeats.cycle.join(", ")))
         }

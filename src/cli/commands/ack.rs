@@ -39,7 +39,12 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         return Ok(answer.read_status.exit(false));
     };
     let actor = args.actor.unwrap_or_else(process::login_name);
-    let answer = ack::ack(&sources, &target, length, actor, reason)?;
+    let acknowledge =
+        |target: &str| ack::ack(&sources, target, length, actor.clone(), reason.clone());
+    let answer = acknowledge(&target).or_else(|error| match error.code {
+        Code::NoSuchRun => acknowledge(context.expand_id(&RunId::new(&target))?.as_str()),
+        _ => Err(error),
+    })?;
     context.done(&answer, |screen| {
         render::watchdog::incident(screen, &answer.incident, (context.clock)());
         if answer.count > 1 {

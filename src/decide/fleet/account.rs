@@ -61,7 +61,9 @@ fn note_moment(read_status: &mut ReadStatus, views: &[SourceView]) {
         if view.is_past && newest.is_some_and(|newest| newest.is_future(view.now)) {
             read_status.notes.push(format!("{name} is {as_of}"));
         }
-        read_status.notes.extend(view.notes.iter().map(|note| format!("{name}: {note}")));
+        read_status
+            .notes
+            .extend(view.notes.iter().map(|note| format!("{}: {note}", name.before_colon())));
         if view.capabilities.is_snapshot() && !view.is_past {
             read_status.notes.push(format!("{name} is a snapshot, {as_of}, when it was taken"));
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::view::{JudgedRun, SourceView};
-use crate::decide::run::session;
+use crate::decide::run::{limit, session};
 use crate::model::*;
 
 /// Leaves one run of a session that was both imported and recorded by `worker hook`. The hook's run stays, since only
@@ -37,6 +37,14 @@ fn retain(view: &mut SourceView, keeps: impl Fn(&JudgedRun, &str) -> bool) {
     for runs in [&mut view.runs, &mut view.finished] {
         runs.retain(|run| run.facts.record.session.as_ref().is_none_or(|it| keeps(run, &it.id)));
     }
+}
+
+/// Whether the run is a session that waits for an answer, or at a limit. That is no fault yet, but its owner wants to know.
+pub fn is_held_up(JudgedRun { facts, judgement }: &JudgedRun) -> bool {
+    let asks = session::person_wait(facts, judgement.verdict) == Some(PersonWait::Answer);
+    session::conversation_part(facts).is_some()
+        && judgement.verdict == Verdict::Waiting
+        && (asks || limit::stopped_by(facts).is_some())
 }
 
 /// The parts of a fleet's summary that count its sessions. There are none if it has no session.

@@ -54,6 +54,18 @@ pub fn add(work: &mut WorkReport, facts: &Facts, session: &Session, events: &[Tr
         different.into_iter().map(|(call, has_failed)| recorded(call, Some(has_failed)));
     (work.last_call, work.earlier_calls) = (shown.next(), shown.collect());
 
+    // Codex waits for a long command by calls that do not name it.
+    let is_poll = |call: &RecordedCall| call.name.as_deref() == Some("write_stdin");
+    if work.call.as_ref().or(work.last_call.as_ref()).is_some_and(is_poll) {
+        let command = newest_first().find_map(|event| match &event.kind {
+            CallBegan { call, .. } if call.tool.as_str() == "exec_command" => {
+                Some(recorded(call, None))
+            }
+            _ => None,
+        });
+        work.earlier_calls = Vec::from_iter(command);
+    }
+
     let has_failed = session::failure(facts).is_some() || facts.state() == Some(State::Failed);
     let last = newest_first().find(|event| event.subagent.is_none());
     work.agent_error = last.and_then(|event| match event.kind {

@@ -102,6 +102,13 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
         Verdict::Waiting if session::is_at_prompt(facts) => {
             "the agent waits for a person's next prompt".to_owned()
         }
+        Verdict::Waiting
+            if session::imported(facts).is_some() && session::wait(facts).is_some() =>
+        {
+            let question =
+                progress::blocker(facts).and_then(|blocker| blocker.reason).unwrap_or_default();
+            format!("{question}, for {waited} so far (overdue after {})", policy.wait_after.exact())
+        }
         Verdict::Waiting if wakes_at.is_some() => {
             let wakes = prefixed("; ", wakes_at.map(|at| wake_time(at, now)));
             format!("{state} for {waited}{wakes}{}", why_waiting(facts))

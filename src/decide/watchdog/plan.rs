@@ -193,7 +193,8 @@ impl RunPlanner<'_> {
             Plan::NeedsPerson(self.note(SkipReason::SwitchedOff, why))
         } else if self.now.since(seen_since) < window {
             let window = window.exact();
-            let why = format!("its lease is taken once this watchdog has seen that for {window}");
+            let why =
+                format!("this watchdog will take its lease after it has seen that for {window}");
             Plan::Wait(self.note(SkipReason::Grace, &why))
         } else if self.taken >= self.input.view.policies.base().recoveries_per_pass {
             let why = "this pass has taken all the leases that it may";

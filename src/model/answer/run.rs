@@ -114,7 +114,7 @@ pub struct WorkReport {
     /// For a coding agent's session: the error with which its model's service answered, in the agent's words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent_error: Option<String>,
-    /// For a session that repeats several calls: those before `last_call`, newest first.
+    /// For a session that repeats several calls, or polls a command: the calls before `last_call`, newest first.
     #[serde(skip)]
     pub earlier_calls: Vec<RecordedCall>,
     /// Whether the calls were read from a session's transcript.

@@ -47,6 +47,10 @@ pub fn no_such_run(id: &RunId, known: &[RunId], searched: &[Source]) -> Error {
         [] => format!("`{status}` lists the runs that are not done"),
         near => format!("did you mean {}?", near.join(", or ")),
     };
+    let has_sessions = searched.iter().any(|source| matches!(source.location, Location::Agents(_)));
+    let whole_id =
+        "a folder, or the start of an id, is taken only when the output goes to a terminal";
+    let hint = if has_sessions { format!("{whole_id}; {hint}") } else { hint };
     // With --db left out, a URL is taken for the run.
     let id = without_password(id.as_str());
     Error::new(Code::NoSuchRun, format!("there is no run {id} in {place}")).hint(hint)

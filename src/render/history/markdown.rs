@@ -3,6 +3,7 @@
 use super::page::{Page, code, or_none, time};
 use super::words;
 use crate::model::*;
+use crate::render::session;
 
 pub fn report(
     id: &str,
@@ -18,10 +19,18 @@ pub fn report(
     if let Some(run) = &summary.run {
         facts.push(format!("Verdict: {}", code(&run.summary)));
         facts.push(format!("Database: {}", code(&run.source)));
+        if let Some(SessionReport { agent, folder, .. }) = session::own(run) {
+            facts.push(format!(
+                "Session: {}{}",
+                agent.title(),
+                prefixed(", in ", folder.as_ref().map(code))
+            ));
+        }
         facts.extend(run.queue.iter().map(|queue| format!("Queue: {}", code(queue))));
         facts.extend(run.warnings.iter().map(|it| format!("Warning: {}", code(&it.message))));
     }
-    facts.extend(story.leases.iter().map(|lease| {
+    let is_imported = summary.run.as_ref().is_some_and(session::is_imported);
+    facts.extend(story.leases.iter().filter(|_| !is_imported).map(|lease| {
         let end = lease.to.map_or_else(|| "on".to_owned(), |to| format!("to {}", to.to_second()));
         let how = if lease.revoked { ", revoked" } else { "" };
         let worker = lease.worker.as_ref().map_or_else(|| "an unknown worker".to_owned(), code);

@@ -52,7 +52,8 @@ fn a_question_waits_until_wait_after() {
     session.says("waiting");
     world.advance(HOUR);
     assert_has(&session.status()["session"], json!({"waits_for": "answer"}));
-    world.run("stalled").exits(0).says("1 asking a person");
+    world.run("stalled").exits(0).says("1 asking a person").says("asks: Bash: rm -r build");
+    assert_eq!(world.ok("stalled")["runs"], json!([]));
     world.advance(4 * HOUR);
     world
         .run("stalled")
@@ -140,6 +141,7 @@ fn a_missing_default_database_points_to_the_sessions_only_if_there_are_some() {
     assert!(!world.run("stalled").exits(3).stdout.contains("agents:"));
     let _session = Claude::working(&world, "api");
     world.run("stalled").exits(3).says("--db agents:");
+    world.run("stalled --db agents").exits(3).says("add a colon");
 }
 
 #[test]

@@ -41,6 +41,14 @@ fn a_terminal_takes_a_folder_or_the_start_of_an_id_and_a_script_does_not() {
         let terminal = Terminal::run(&world, &format!("status {typed}"));
         terminal.shows(&api.id);
         terminal.shows("It runs as pid");
-        world.run(&format!("status {typed}")).exits(5);
+        world
+            .run(&format!("status {typed}"))
+            .exits(5)
+            .says("only when the output goes to a terminal");
     }
+    world.advance(HOUR);
+    (0..2).for_each(|_| drop(world.ok("watch --once --interval 10m")));
+    let mut ack = Terminal::run(&world, "ack api --for 1h --reason looking");
+    ack.shows(&api.id);
+    assert_eq!(ack.process.wait(), Some(0));
 }
