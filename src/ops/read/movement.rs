@@ -92,7 +92,8 @@ fn from_log<'a>(
         let at = search.unless_future(activity.at);
         claims.extend(at.filter(|_| activity.kind.as_ref().is_some_and(Kind::is_claim)));
         search.see(activity);
-        search.should_continue(&mut rows_read, at)
+        // For a past moment the whole log is read, so there is no need to look at every queue for each row.
+        is_past || search.should_continue(&mut rows_read, at)
     })?;
     Ok((search, claims))
 }
