@@ -94,9 +94,9 @@ fn an_old_owners_beats_must_show_that_it_stopped() {
     assert_eq!(sign(beat_at(0), None), "");
     assert!(sign(beat_at(1), None).ends_with("it sent a heartbeat 3m59s ago"));
     let future = HeartbeatSummary { future: Some(Time::MAX), ..HeartbeatSummary::default() };
-    assert!(sign(future, None).ends_with("believed"));
+    assert!(sign(future, None).ends_with("have invalid times"));
     let invalid = HeartbeatSummary { invalid: Some("x".into()), ..HeartbeatSummary::default() };
-    assert!(sign(invalid, None).ends_with("believed"));
+    assert!(sign(invalid, None).ends_with("have invalid times"));
     assert!(
         sign(beat_at(0), Some(HeartbeatPromise::Never)).ends_with("nothing shows that it stopped")
     );
