@@ -63,11 +63,22 @@ pub fn details(entry: &TimelineEntry) -> String {
         EntryBody::Transcript(told) => return transcript_entry(told),
         EntryBody::Audit(act) => act,
     };
-    let actor = act.actor.as_ref().map(|actor| format!("by {actor}"));
+    let actor = match act.known() {
+        Some(Action::Refused) => Some(refused_write(act)),
+        _ => act.actor.as_ref().map(|actor| format!("by {actor}")),
+    };
     let who = actor.or_else(|| act.worker.as_ref().map(|worker| format!("worker {worker}")));
     let parts: Vec<_> =
         who.into_iter().chain(change(&act.before, &act.after)).chain(subject(act)).collect();
     with_reason(&parts, act.reason.as_ref().map(Note::as_str))
+}
+
+/// The actor of a refusal is the one who was refused, so "by" would say the opposite.
+fn refused_write(act: &AuditRow) -> String {
+    let evidence = act.evidence.as_ref().map(Detail::value);
+    let write = evidence.as_ref().and_then(|evidence| evidence.get("write")?.as_str());
+    let write = write.map(|write| format!(" ({})", excerpt(write, PART_CHARACTERS)));
+    format!("a stale write{}{}", write.unwrap_or_default(), prefixed(" from ", act.actor.as_ref()))
 }
 
 fn transcript_entry(told: &TranscriptEntry) -> String {
