@@ -42,7 +42,7 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
                     .trim()
                     .to_lowercase()
                     .replace(' ', "-")
-                    .replace('`', "")
+                    .replace(|it: char| it.is_ascii_punctuation() && !"-_".contains(it), "")
             };
             let has_anchor = || {
                 std::fs::read_to_string(&target)
