@@ -8,7 +8,7 @@ mod effect;
 mod enqueue;
 mod lease;
 pub mod operator;
-mod reconcile;
+pub mod reconcile;
 mod record_step;
 pub mod restore;
 mod retry;

@@ -24,13 +24,11 @@ pub fn record(
     let outcome = given.conclusion.outcome();
     let is_applied = outcome == Some(Outcome::Applied);
     let can_move = !facts.is_leased() && !facts.is_final();
-    if outcome == Some(Outcome::NotApplied) {
-        if !is_fenced {
-            require_first_try(&effect)?;
-        }
-        if !given.owner_stopped {
-            require_stopped(edit, &effect, given.found_by, lookups)?;
-        }
+    if outcome == Some(Outcome::NotApplied) && !is_fenced {
+        require_first_try(&effect)?;
+    }
+    if needs_proof_of_stop(given) {
+        require_stopped(edit, &effect, given.found_by, lookups)?;
     }
     // A session goes on from where it stopped, so it has nothing to skip.
     let cannot_be_skipped =
@@ -194,6 +192,11 @@ fn require_first_try(effect: &Effect) -> Result<()> {
     Err(Error::refused(message).hint(
         "`runwatch reconcile RUN` shows this try, and its fence; look for it, then add --expect FENCE",
     ))
+}
+
+/// Whether the old worker must be shown to have stopped. Only then are its heartbeats read.
+pub fn needs_proof_of_stop(given: &Reconciliation) -> bool {
+    given.conclusion == Conclusion::NotApplied && !given.owner_stopped
 }
 
 /// Refuses `not-applied` while the old worker may still make its call. A fence protects only the

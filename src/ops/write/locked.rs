@@ -190,7 +190,9 @@ impl<'w> Writer<'w> {
             }
             _ => {}
         }
-        for effect in facts.effects.iter().filter(|_| command.reconciliation().is_some()) {
+        let needs_beats =
+            command.reconciliation().is_some_and(change::reconcile::needs_proof_of_stop);
+        for effect in facts.effects.iter().filter(|_| needs_beats) {
             if let Some(Owner { worker: Some(worker), incarnation, .. }) = &effect.owner {
                 let summary = loader.beat_summary(worker, incarnation.as_ref())?;
                 lookups.beat_summaries.push((effect.key.clone(), summary));
