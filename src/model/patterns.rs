@@ -121,6 +121,11 @@ impl Patterns {
         name.chars().map(escaped).collect()
     }
 
+    /// Whether `text` begins with `[*]`, `[?]` or `[[]`.
+    pub(super) fn starts_with_escape(text: &str) -> bool {
+        matches!(text.as_bytes(), [b'[', special, b']', ..] if SPECIAL.contains(&char::from(*special)))
+    }
+
     pub fn new(texts: &[String]) -> Self {
         Self::of(texts, |text| Pattern::new(text, WildMatch::new))
     }

@@ -181,9 +181,10 @@ impl PolicyValue for bool {
 /// A comma-separated list, matched in any letter case.
 impl PolicyValue for Patterns {
     fn read(text: &str) -> Result<Self, String> {
-        // Brackets and quotes come from people who write the list as JSON or TOML.
-        let patterns =
-            text.split(',').map(|pattern| pattern.trim_matches([' ', '[', ']', '"', '\'']));
+        // A configuration file may have the list as an array. Any other bracket belongs to a pattern.
+        let is_array = text.starts_with('[') && !Self::starts_with_escape(text);
+        let list = if is_array { text[1..].strip_suffix(']').unwrap_or(&text[1..]) } else { text };
+        let patterns = list.split(',').map(|pattern| pattern.trim_matches([' ', '"', '\'']));
         Ok(Self::ignore_list(patterns.filter(|pattern| !pattern.is_empty())))
     }
 

@@ -89,3 +89,17 @@ proptest! {
         prop_assert!(Detail::parse(detail.as_json()).is_ok());
     }
 }
+
+#[test]
+fn an_ignore_list_keeps_its_escapes_and_may_be_an_array() {
+    let stored = |typed| Setting::new("ignore_kinds", typed).unwrap().value().to_owned();
+    for list in ["ready[?],x", "[*]", "[[]a,b[*]", "[?]x"] {
+        assert_eq!(stored(list), list);
+    }
+    assert_eq!(stored(r#"["[*]", 'ready[?]']"#), "[*],ready[?]");
+    assert_eq!([stored("[a, b]"), stored("[]")], ["a,b", ""]);
+
+    let mut policy = Policy::default();
+    policy.set("ignore_kinds", "[*]").unwrap();
+    assert!(policy.ignore_kinds.matches("*") && !policy.ignore_kinds.matches("work"));
+}
