@@ -59,6 +59,6 @@ remove "unstated phase" src/decide/run/owner.rs \
 remove "probe's proof" src/decide/change/reconcile.rs \
     'let is_unproved = found_by' 'let is_unproved = false \&\& found_by'
 remove "second try" src/decide/change/reconcile.rs \
-    'if !is_fenced {' 'if false {'
+    '&& !is_fenced {' '\&\& false {'
 remove "resume after an unnamed effect" src/decide/change/operator.rs \
     'if effects::would_repeat(facts) &&' 'if false \&\&'
