@@ -53,13 +53,16 @@ pub fn act(
             });
             let marked = judge(&edit.after, now, policy);
             edit.reason = Some(Note::new(summary(&edit.after, &marked, now, policy)));
-            edit.done(Action::MarkStalled, "marked STALLED; its worker keeps the lease")
+            edit.done(
+                Action::MarkStalled,
+                "recorded that it makes no progress; its worker keeps the lease",
+            )
         }
         WatchdogAct::ClearStalled if facts.record.stall.is_none() => unchanged("not marked"),
         WatchdogAct::ClearStalled => {
             expect(stall_mark(facts, policy).is_none() || judged.is_inside_deadline(now))?;
             edit.after.record.to_mut().stall = None;
-            edit.done(Action::ClearStalled, "the STALLED mark is cleared")
+            edit.done(Action::ClearStalled, "cleared the record that it makes no progress")
         }
         WatchdogAct::Park(planned) => {
             let found = proof::to_park(facts, &judged, death, now, policy);

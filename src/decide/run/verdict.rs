@@ -180,7 +180,7 @@ fn is_gone(facts: &Facts) -> bool {
     is_owner_gone(facts) || session::is_gone(facts)
 }
 
-/// The watchdog's STALLED mark, unless the run has moved since.
+/// The watchdog's record that the run makes no progress, unless the run has moved since.
 pub fn stall_mark<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a StallMark> {
     facts.record.stall.as_ref().filter(|mark| {
         facts.is_working()

@@ -76,7 +76,7 @@ pub struct RunReport {
     /// Why the run last went back to the queue, if it has made no progress since.
     pub given_back: Option<String>,
     pub blocker: Option<Blocker>,
-    /// When the watchdog marked the run STALLED, while that mark holds.
+    /// When the watchdog recorded that the run makes no progress. Null once the run has moved.
     pub marked_stalled_at: Option<Time>,
     pub open_effects: Vec<OpenEffect>,
     pub warnings: Vec<Warning>,
