@@ -151,7 +151,7 @@ fn stale_worker(mut edit: RunEdit, token: Token, act: &WorkerAct) -> Decision {
     let held = held_by(facts);
     let (state, own) = (edit.old_state(), facts.token());
     let message = format!("token {token} is stale: the run is {state} at token {own}{held}");
-    edit.into_decision(Err(Error::new(Code::Fenced, message).hint("stop working on this run")))
+    edit.into_decision(Err(Error::new(Code::Fenced, message).hint(STOP_WORKING)))
 }
 
 #[cfg(test)]

@@ -94,8 +94,7 @@ pub fn request_for(
 ) -> Result<Option<EngineRequest>> {
     let Some(engine) = &facts.engine else { return Ok(None) };
     let (actions, reconciliation) = (&engine.actions, command.reconciliation());
-    let has_stopped = reconciliation.is_some_and(|given| given.owner_stopped)
-        || matches!(command, Command::Operator(operator, _) if operator.owner_stopped);
+    let has_stopped = command.says_owner_stopped();
     let may_wake = |why: &str| {
         let usual = "Its engine does not fence out a worker that wakes up.";
         let known = actions.old_worker.as_deref().unwrap_or(usual);
@@ -130,13 +129,17 @@ pub fn request_for(
         }
         _ => request,
     };
-    let had_worker =
-        facts.is_leased() || facts.ended_lease().is_some() || facts.state() == Some(State::Unknown);
+
     let requeues = matches!(operation, Operation::Requeue | Operation::RecordStep);
-    if requeues && had_worker && actions.fences != Some(true) && !has_stopped {
+    if requeues && may_have_worker(facts) && actions.fences != Some(true) && !has_stopped {
         return may_wake("the run is not requeued");
     }
     Ok(Some(request))
+}
+
+/// Whether a worker has the run or has had it, and so may still be acting on it.
+fn may_have_worker(facts: &Facts) -> bool {
+    facts.is_leased() || facts.ended_lease().is_some() || facts.state() == Some(State::Unknown)
 }
 
 /// What the engine must do to make its run match `after`; `None` if it need do nothing.
@@ -259,8 +262,7 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     (record.repeats, record.cycle_samples, record.row_boundary) = (None, None, None);
     let writes = stored.map_or(0, |entry| entry.writes) + u32::from(after.fence() != facts.fence());
     let engine = facts.engine.as_deref();
-    let is_dismissed = after.state() == Some(State::Cancelled)
-        && row.state.valid().is_none_or(|it| !it.is_final());
+    let is_dismissed = after.state() == Some(State::Cancelled) && !row.state.is_final();
     let is_restarted = facts.is_final() && !after.is_final();
     let retried = engine.filter(|it| is_restarted && !it.is_dismissed).map(|it| it.row.clone());
     LedgerEntry {
@@ -317,7 +319,7 @@ pub fn audit(
     // A retry that removes the failed steps leaves their numbers to the steps that come after it.
     let removes_steps =
         request.is_some_and(|it| it.operation == Operation::Retry && !it.before.is_empty());
-    let last_kept = facts.log.boundary.as_ref().map(|event| event.seq).unwrap_or_default();
+    let last_kept = facts.log.boundary_seq().unwrap_or_default();
     let seq = if removes_steps { last_kept } else { facts.head() };
     Audit { seq, after, evidence, ..audit.clone() }
 }

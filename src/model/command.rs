@@ -319,6 +319,12 @@ impl Command {
         }
     }
 
+    /// Whether the operator vouches that the run's old worker has stopped.
+    pub fn says_owner_stopped(&self) -> bool {
+        matches!(self, Self::Operator(operator, _) if operator.owner_stopped)
+            || self.reconciliation().is_some_and(|given| given.owner_stopped)
+    }
+
     pub fn reconciliation(&self) -> Option<&Reconciliation> {
         match self {
             Self::Operator(_, OperatorAct::Reconcile(reconciliation))

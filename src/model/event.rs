@@ -62,6 +62,11 @@ impl Kind {
         matches!(self, Self::EffectReconciled | Self::ReconciliationAttempted)
     }
 
+    /// `None` for [`Kind::UNNAMED`].
+    pub fn name(&self) -> Option<String> {
+        Some(self.to_string()).filter(|name| !name.is_empty())
+    }
+
     pub fn named(name: &str) -> Self {
         Self::from_str(name.trim()).unwrap_or_else(|_| Self::Other(name.into()))
     }

@@ -45,16 +45,15 @@ impl LastAttempt {
     pub const KEY: &str = "last_attempt";
 
     pub fn of(facts: &Facts) -> Self {
-        let reported = facts.reported.as_deref();
-        let confirmed = facts.log.boundary.as_ref().map(|event| event.seq);
+        let confirmed = facts.log.boundary_seq();
         let failure = facts.log.last_failure.as_deref().filter(|it| Some(it.seq) > confirmed);
         let has_failed = facts.state() == Some(State::Failed);
         Self {
             step: failure.and_then(|it| it.step.clone()).filter(|_| has_failed),
-            number: reported.and_then(|it| it.attempts),
+            number: facts.reported_attempts(),
             started_at: facts.row.leased_at.valid(),
             ended_at: facts.ended_at(),
-            error: reported.and_then(|it| it.last_error.clone()).filter(|_| facts.is_final()),
+            error: facts.reported_error().filter(|_| facts.is_final()).cloned(),
         }
     }
 
@@ -151,7 +150,7 @@ impl StateChange {
     }
 
     pub fn is_working(&self) -> bool {
-        self.state.valid().is_some_and(State::is_working)
+        self.state.is_working()
     }
 }
 

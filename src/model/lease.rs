@@ -4,6 +4,9 @@ use strum::Display;
 
 use super::{Code, CommandLine, Error, RunId, Token};
 
+/// The next step for a worker that has lost its lease.
+pub const STOP_WORKING: &str = "stop working on this run";
+
 /// What a worker presents to write to a run that it claimed: the run's id, and the fencing token of its lease.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LeaseId {
@@ -35,7 +38,7 @@ impl LeaseId {
         let Self { run, token } = self;
         let history = CommandLine::new("history").argument(run.as_str());
         Error::new(Code::Fenced, format!("lease {token} on run {run} is lost: the run is {now}"))
-            .hint(format!("stop working on this run; `{history}` shows who took it, and why"))
+            .hint(format!("{STOP_WORKING}; `{history}` shows who took it, and why"))
     }
 }
 

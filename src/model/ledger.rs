@@ -133,6 +133,6 @@ impl EngineFacts {
 
     /// Whether the ledger holds the run while its engine still shows it as being worked on.
     pub fn is_held_only_in_ledger(&self) -> bool {
-        self.is_held && self.row.state.valid().is_some_and(State::is_working)
+        self.is_held && self.row.state.is_working()
     }
 }

@@ -114,6 +114,13 @@ pub struct Repeats {
     pub first_at: Option<Time>,
 }
 
+impl Repeats {
+    /// How many times the cycle has been gone through. Its first round was no repeat, and so is not in `count`.
+    pub fn rounds(&self) -> usize {
+        self.count as usize / self.cycle.len().max(1) + 1
+    }
+}
+
 /// A cache for loop detection: a run's count of repeated steps, which each write updates so that reads scan fewer
 /// events. A read reaches the same result without it, unless the repeats outlast the scan's limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -177,6 +184,12 @@ pub struct LogTail {
     pub has_gap: bool,
     /// The recent steps, newest first. They are kept only if the run is about to be written.
     pub steps: Vec<StepSignature>,
+}
+
+impl LogTail {
+    pub fn boundary_seq(&self) -> Option<Seq> {
+        Some(self.boundary.as_ref()?.seq)
+    }
 }
 
 one_blank!(LogTail, Vec<Seq>, Vec<(Seq, Time)>);

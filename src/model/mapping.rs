@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::IntoEnumIterator;
 
-use super::{Actions, Queue, Scope, Setting, State, did_you_mean};
+use super::{Actions, Queue, Scope, Setting, State, contains_word, did_you_mean};
 
 /// A `[sources.NAME]` table or a preset: how to read and recover a database's runs. See docs/mappings.md.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -91,14 +91,9 @@ impl Mapping {
     /// Whether a resolved query has the word `table` in it, and so may read that table directly.
     pub fn names_table(&self, table: &str) -> bool {
         let (mut mapping, table) = (self.clone(), table.to_lowercase());
-        let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+
         let texts = mapping.queries().into_iter().filter_map(|query| query.as_ref()?.text());
-        texts.map(str::to_lowercase).any(|text| {
-            text.match_indices(&table).any(|(at, _)| {
-                !text[..at].ends_with(is_in_word)
-                    && !text[at + table.len()..].starts_with(is_in_word)
-            })
-        })
+        texts.map(str::to_lowercase).any(|text| contains_word(&text, &table))
     }
 
     /// Whether the mapping says how to read the runs, with a `runs` query or a preset.

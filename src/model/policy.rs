@@ -96,7 +96,8 @@ const IGNORED_KEYS: &str = "*duration*,*elapsed*,*latency*,nonnumeric:request_id
 const LARGEST_COUNT: u32 = 10_000;
 /// One or two repeats in a row are ordinary.
 const SMALLEST_LOOP_WINDOW: u32 = 3;
-const OFF: &str = "off";
+/// The value of a threshold that is not set.
+pub const OFF: &str = "off";
 
 impl Policy {
     /// The stored spelling of a typed key: `stall-after` becomes `stall_after`.

@@ -41,12 +41,17 @@ impl Row {
     pub fn blank(id: RunId) -> Self {
         Self { id, ..Self::default() }
     }
+
+    /// The newest time at which the row says that it changed.
+    pub fn last_written_at(&self) -> Option<Time> {
+        self.updated_at.valid().max(self.progress_at.valid()).max(self.leased_at.valid())
+    }
 }
 
 impl From<&Row> for EngineRow {
     fn from(row: &Row) -> Self {
         let (token, leased_at) = (row.token.valid(), row.leased_at.valid());
-        let is_final = row.state.valid().is_some_and(State::is_final);
+        let is_final = row.state.is_final();
         Self {
             state: row.state.clone(),
             token,
@@ -227,6 +232,16 @@ impl Facts {
         self.reported.as_ref().map_or(Dispatch::NONE, |reported| &reported.dispatch)
     }
 
+    /// The error that the run's own row reports.
+    pub fn reported_error(&self) -> Option<&String> {
+        self.reported.as_ref()?.last_error.as_ref()
+    }
+
+    /// How often the run has been started, if its own row counts that.
+    pub fn reported_attempts(&self) -> Option<u32> {
+        self.reported.as_ref()?.attempts
+    }
+
     /// The runs that do the same kind of work as this one.
     pub fn alike(&self) -> RunGroup {
         RunGroup::alike(&self.row.queue, self.dispatch())
@@ -243,11 +258,11 @@ impl Facts {
     }
 
     pub fn is_working(&self) -> bool {
-        self.state().is_some_and(State::is_working)
+        self.row.state.is_working()
     }
 
     pub fn is_final(&self) -> bool {
-        self.state().is_some_and(State::is_final)
+        self.row.state.is_final()
     }
 
     /// Whether the run has failed or was cancelled, which are the states from which it can be retried.
@@ -283,6 +298,11 @@ impl Facts {
         })
     }
 
+    /// Whether these facts were rebuilt for a past moment from an engine's records, which keep no token.
+    pub fn is_rebuilt_from_engine(&self) -> bool {
+        self.past.as_ref().is_some_and(|past| past.is_from_engine)
+    }
+
     /// Whether a worker may be acting on the run. A state that cannot be read may hide one.
     pub fn is_leased(&self) -> bool {
         match self.state() {
@@ -290,6 +310,11 @@ impl Facts {
             Some(state) => state.is_working(),
             None => true,
         }
+    }
+
+    /// Whether a worker is known to hold the run: it is working, or it is BLOCKED and has an owner.
+    pub fn is_held_by_worker(&self) -> bool {
+        self.is_working() || (self.state() == Some(State::Blocked) && self.lease_owner().is_some())
     }
 
     /// The owner of the current lease.
@@ -387,6 +412,19 @@ impl Facts {
         self.effects.iter().filter(|effect| effect.is_open())
     }
 
+    pub fn has_open_effect(&self) -> bool {
+        self.effects.iter().any(Effect::is_open)
+    }
+
+    pub fn has_unsettled_effect(&self) -> bool {
+        self.effects.iter().any(Effect::is_unsettled)
+    }
+
+    /// Whether a late result contradicts how one of its effects was settled.
+    pub fn has_conflict(&self) -> bool {
+        self.effects.iter().any(|effect| effect.conflict)
+    }
+
     /// An open effect that no current lease is going to end.
     pub fn orphaned_effect(&self) -> Option<&Effect> {
         self.open_effects().find(|effect| !self.is_in_flight(effect))
@@ -397,7 +435,7 @@ impl Facts {
         // An engine's worker records no effect, so none is ever its own.
         effect.is_open()
             && self.engine.is_none()
-            && self.past.as_ref().is_none_or(|past| !past.is_from_engine)
+            && !self.is_rebuilt_from_engine()
             && self.is_leased()
             && effect.token == Some(self.token())
     }

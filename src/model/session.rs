@@ -90,6 +90,14 @@ pub struct Session {
     pub imported: Option<Box<ImportedSession>>,
 }
 
+impl Session {
+    /// The call that the session is in. Calls are made in turn, so a later one may only be waiting for the first,
+    /// and a subagent's call runs inside the call that started that subagent.
+    pub fn current_call(&self) -> Option<&Call> {
+        self.calls.iter().find(|call| call.subagent.is_some()).or(self.calls.first())
+    }
+}
+
 /// What is known of a session because it was read from its agent's files, and not recorded by `worker hook`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ImportedSession {

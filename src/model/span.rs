@@ -61,6 +61,11 @@ impl Span {
         Self::millis(self.as_millis().saturating_mul(factor.into()))
     }
 
+    /// One of `parts` equal parts, rounded down. `parts` must be above zero.
+    pub fn divided_by(self, parts: i64) -> Self {
+        Self::millis(self.as_millis() / parts)
+    }
+
     /// How many whole `interval`s fit into this span.
     pub fn count_of(self, interval: Self) -> i64 {
         self.as_millis() / interval.as_millis().max(1)

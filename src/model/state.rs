@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoStaticStr};
 
+use super::Stored;
+
 /// The stage of its life cycle that a run is in, as stored in the `state` column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
@@ -76,6 +78,17 @@ impl State {
             Self::Queued | Self::Blocked | Self::Unknown | Self::Paused => None,
             Self::Succeeded | Self::Failed | Self::Cancelled => None,
         }
+    }
+}
+
+/// A state that is missing or invalid is neither working nor final.
+impl Stored<State> {
+    pub fn is_working(&self) -> bool {
+        self.valid().is_some_and(State::is_working)
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.valid().is_some_and(State::is_final)
     }
 }
 

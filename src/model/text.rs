@@ -59,6 +59,14 @@ pub fn composed(name: &str) -> String {
     name.nfc().collect()
 }
 
+/// Whether `word` occurs in `text` other than as a part of a longer identifier.
+pub fn contains_word(text: &str, word: &str) -> bool {
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_word) && !text[at + word.len()..].starts_with(is_in_word)
+    })
+}
+
 /// A count with its noun: `1 run`, `2 runs`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or_default();

@@ -58,7 +58,7 @@ impl Time {
     }
 
     /// Parses a time that a person typed. `bare` says whether `45m` or `03:12` means the past or the future.
-    pub fn parse_typed(text: &str, now: Self, bare: Direction) -> Result<Self, String> {
+    pub(super) fn parse_typed(text: &str, now: Self, bare: Direction) -> Result<Self, String> {
         let typed = text.trim();
         let lower = typed.to_lowercase();
         let examples = r#"2026-08-18T03:12:00Z, "2026-08-18 03:12", 03:12 or "45m ago""#;

@@ -66,7 +66,7 @@ pub fn board(
         Listing::NeedingAttention => {
             run.judgement.verdict.needs_attention() || (shows_commands && sessions::is_held_up(run))
         }
-        Listing::Leased => run.has_lease(),
+        Listing::Leased => run.facts.is_held_by_worker(),
     };
     let listed = worst_first(&views, |run| {
         is_listed(run) && filter.admits(&run.facts, run.judgement.verdict)

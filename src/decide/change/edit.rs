@@ -124,7 +124,7 @@ impl<'a> RunEdit<'a> {
 
     /// Like `leave`, but a run with an open effect becomes UNKNOWN, so that no worker can claim it.
     pub fn leave_unless_open(&mut self, state: State, how: LeaseEnd) -> Result<()> {
-        let has_open = self.after.open_effects().next().is_some();
+        let has_open = self.after.has_open_effect();
         self.leave(if has_open { State::Unknown } else { state }, how)
     }
 

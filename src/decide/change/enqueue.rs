@@ -83,13 +83,13 @@ pub fn refuse_if_pruned(facts: &Facts, command: &Command) -> Result<()> {
     let (code, hint) = match command {
         _ if facts.pruned.is_none() => return Ok(()),
         Command::Enqueue(_) => return Ok(()),
-        Command::Worker { .. } => (Code::Fenced, "stop working on this run"),
+        Command::Worker { .. } => (Code::Fenced, STOP_WORKING),
         _ => (Code::Refused, "to do the work again, enqueue a run with a new id"),
     };
     Err(Error::new(code, format!("the run {}", finished_and_pruned(facts))).hint(hint))
 }
 
 fn finished_and_pruned(facts: &Facts) -> String {
-    let state = facts.state().map(|state| format!(" as {state}")).unwrap_or_default();
+    let state = prefixed(" as ", facts.state());
     format!("finished{state}, and was pruned")
 }

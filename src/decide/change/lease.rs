@@ -35,9 +35,7 @@ pub fn open_unnamed_effect(facts: &Facts) -> Option<&Effect> {
 
 fn unrecorded_work(edit: &RunEdit) -> Option<Effect> {
     let facts = edit.before;
-    if !owner::may_have_acted(facts)
-        || is_retry_safe(facts, edit.policy)
-        || facts.open_effects().next().is_some()
+    if !owner::may_have_acted(facts) || is_retry_safe(facts, edit.policy) || facts.has_open_effect()
     {
         return None;
     }

@@ -115,7 +115,7 @@ fn settle(effect: &mut Effect, outcome: Option<Outcome>, amend: bool) {
 fn move_on(edit: &mut RunEdit, then: Option<Then>, unsettled: usize) -> Result<()> {
     let state = edit.before.state();
     if unsettled > 0 {
-        let reopened = state == Some(State::Queued) && edit.after.open_effects().next().is_some();
+        let reopened = state == Some(State::Queued) && edit.after.has_open_effect();
         return if reopened { edit.leave(State::Unknown, LeaseEnd::Revoked) } else { Ok(()) };
     }
     let target = match then.or((state == Some(State::Unknown)).then_some(Then::Requeue)) {

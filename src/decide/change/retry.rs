@@ -35,7 +35,7 @@ pub fn retry(
         let message = format!("the session goes on as {sequel} with its next prompt");
         return edit.done(Action::Retry, message);
     }
-    may_repeat(facts, lookups, retry_safe || edit.policy.retry_safe)?;
+    require_repeatable(edit, lookups, retry_safe)?;
     let mut origin = facts.record.retry_of.as_deref().cloned().unwrap_or_else(|| RetryOrigin {
         first: facts.row.id.clone(),
         retry: 0,
@@ -86,7 +86,7 @@ fn retry_on_engine(
         return Err(Error::new(Code::NotAdopted, "its engine's command retries only a FAILED run")
             .hint("start the work again with the engine's own tools"));
     }
-    may_repeat(facts, lookups, retry_safe || edit.policy.retry_safe)?;
+    require_repeatable(edit, lookups, retry_safe)?;
     // The run keeps its id, so an effect that was vouched for would otherwise hold up the new attempt.
     edit.after.effects.to_mut().retain(|effect| effect.status != EffectStatus::Open);
     edit.evidence = Some(Detail::of(&serde_json::json!({ "retry_safe": retry_safe })));
@@ -109,12 +109,14 @@ pub fn cut_off_in_engine(facts: &Facts) -> Option<&'static str> {
     }
 }
 
-fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> Result<()> {
+/// Refuses a retry that could make an effect happen twice. `retry_safe` is the operator's flag.
+fn require_repeatable(edit: &RunEdit, lookups: &CommandLookups, retry_safe: bool) -> Result<()> {
+    let facts = edit.before;
     // Not even --retry-safe allows a retry while an effect with a key is unsettled.
     let records = &lookups.chain_effects;
     let is_own_unnamed = |it: &ChainEffect| it.run == facts.row.id && it.effect.key.is_none();
     effect::require_settled(records.iter().filter(|it| !is_own_unnamed(it)))?;
-    if is_retry_safe {
+    if retry_safe || edit.policy.retry_safe {
         return Ok(());
     }
     let is_applied = |it: &&Effect| it.key.is_none() && it.status == EffectStatus::Applied;

@@ -60,6 +60,6 @@ fn note(
     if deadline.is_some() && !had_deadline {
         edit.revise();
     }
-    let until = deadline.map(|at| format!(", deadline {}", at.to_second())).unwrap_or_default();
+    let until = prefixed(", deadline ", deadline.map(Time::to_second));
     edit.done(Action::Step, format!("step {tool} noted{until}"))
 }

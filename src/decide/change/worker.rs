@@ -178,7 +178,7 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
             edit.after.record.to_mut().session = Some(session.clone());
             match current_step.as_ref().filter(|_| !is_blocked) {
                 Some(current_step) => step::keep(edit, current_step),
-                None => changed("heard"),
+                None => changed("session updated"),
             }
         }
         WorkerAct::Nudge(sentence) => {
@@ -366,7 +366,7 @@ fn halt(
 }
 
 /// The kinds of event that `worker progress` accepts in `phase`.
-pub fn accepted_in(phase: Phase) -> &'static [Kind] {
+pub(super) fn accepted_in(phase: Phase) -> &'static [Kind] {
     match phase {
         Phase::Planning => &[Kind::PlanCommitted],
         Phase::Executing => &[

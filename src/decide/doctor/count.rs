@@ -22,7 +22,7 @@ pub fn run(counts: &mut RowCounts, run: &RowAndLogCounts, now: Time) {
     }
     if let Some(text) = run.token.invalid() {
         counts.bad_tokens.add(with("token", text));
-    } else if run.token.is_missing() && run.state.valid().is_some_and(State::is_working) {
+    } else if run.token.is_missing() && run.state.is_working() {
         counts.no_token.add(id);
     }
     for (name, stamp, text) in &run.times {
@@ -60,7 +60,7 @@ pub fn change(
     tokens.refusals += u64::from(action == Action::Refused);
     let was_unheld =
         matches!(before.state.valid(), Some(State::Queued | State::Paused | State::Unknown));
-    let is_working = after.state.valid().is_some_and(State::is_working);
+    let is_working = after.state.is_working();
     match before.token.zip(after.token).filter(|(from, to)| to < from && action != Action::Refused)
     {
         Some((from, to)) => tokens.went_back.add(format_args!("{id} ({from} to {to})")),

@@ -133,7 +133,7 @@ fn clocks(DoctorFacts { counts, sample, .. }: &DoctorFacts) -> Vec<Check> {
 }
 
 fn effects(view: &SourceView) -> Check {
-    let conflicts = runs_where(view, |run| run.facts.effects.iter().any(|effect| effect.conflict));
+    let conflicts = runs_where(view, |run| run.facts.has_conflict());
     let unknown = runs_judged(view, Verdict::NeedsReconcile);
     let check = if conflicts.any() {
         let message = format!("a late result contradicts how an effect was settled: {conflicts}");

@@ -1,6 +1,6 @@
 //! Says in words what a write will do to an engine's run, for the person who is asked to confirm it.
 
-use super::steps;
+use super::{may_have_worker, steps};
 use crate::model::*;
 
 const RESULT_CHARACTERS: usize = 200;
@@ -14,8 +14,7 @@ pub fn describe(
     command: &Command,
     request: Option<&EngineRequest>,
 ) -> Option<String> {
-    let (Some(engine), Command::Operator(operator, act)) = (facts.engine.as_deref(), command)
-    else {
+    let (Some(engine), Command::Operator(_, act)) = (facts.engine.as_deref(), command) else {
         return None;
     };
     let action = match request {
@@ -29,12 +28,10 @@ pub fn describe(
             format!("This changes nothing in {title}, and is recorded only in runwatch's ledger.")
         }
     };
-    let has_stopped =
-        operator.owner_stopped || command.reconciliation().is_some_and(|given| given.owner_stopped);
-    let may_have_worker =
-        facts.is_leased() || facts.ended_lease().is_some() || facts.state() == Some(State::Unknown);
-    let is_taken_from_worker =
-        may_have_worker && !has_stopped && after.row.state != facts.row.state;
+
+    let is_taken_from_worker = may_have_worker(facts)
+        && !command.says_owner_stopped()
+        && after.row.state != facts.row.state;
     // Where runwatch sends nothing, a mapping's warning is about the commands that a person would run.
     let known = engine.actions.old_worker.as_deref().filter(|_| engine.actions.is_on());
     let worker = known.unwrap_or("Its old worker is not stopped, and may still act.");

@@ -66,7 +66,7 @@ pub fn apply_ledger(
 /// Works out from the engine's row whether an unconfirmed write arrived. Returns the entry to use, and a note.
 fn resolve_intent(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option<String>) {
     let Some(intent) = &stored.intent else { return (stored.clone(), None) };
-    let by = intent.actor.as_ref().map(|actor| format!(" by {actor}")).unwrap_or_default();
+    let by = prefixed(" by ", intent.actor.as_ref());
     let what = format!("a {}{by} at {} was not confirmed", intent.operation, intent.at.to_second());
     let mut entry = stored.clone();
     let outcome = if !intent.is_command && *row == intent.before {

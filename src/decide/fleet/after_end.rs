@@ -7,9 +7,8 @@ use crate::model::*;
 
 /// A step that was in flight when the run ended may still be recorded. A second one shows that the work goes on.
 pub const FEWEST_STEPS: usize = 2;
-/// How many runs the finding names in its message, and how many it lists in its numbers.
+/// How many runs the finding names in its message.
 const NAMED: usize = 3;
-const LISTED: usize = 20;
 
 /// Steps up to this time are put down to the end being recorded just before them, or to clock skew.
 pub fn grace_ends(run: &FinishedRun) -> Option<Time> {
@@ -61,7 +60,7 @@ pub fn find(view: &SourceView) -> Option<Finding> {
     );
     let numbers = FindingNumbers::WorkAfterEnd {
         count: ids.len(),
-        run_ids: ids.iter().take(LISTED).cloned().collect(),
+        run_ids: ids.iter().take(FindingNumbers::LISTED_RUNS).cloned().collect(),
         ended_age_s: ended.whole_seconds(),
         last_activity_age_s: active.whole_seconds(),
     };

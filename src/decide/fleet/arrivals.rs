@@ -41,9 +41,18 @@ fn queue_silent(view: &SourceView, Arrivals { queue, every, last }: &Arrivals) -
         last_arrival_age_s: age.map(Span::whole_seconds),
         expect_every_s: *every,
     };
-    let next = vec![status_of(&view.source, queue.as_ref()).option("--verdict", "done")];
-    let code = FindingCode::QueueSilent;
-    Finding { next, ..queue_finding(code, &view.source, queue.as_ref(), &what, numbers) }
+    finding(view, queue.as_ref(), &what, numbers)
+}
+
+/// It suggests the queue's finished runs, since a silent queue may have no others.
+fn finding(
+    view: &SourceView,
+    queue: Option<&Queue>,
+    what: &str,
+    numbers: FindingNumbers,
+) -> Finding {
+    let next = vec![status_of(&view.source, queue).option("--verdict", "done")];
+    Finding { next, ..queue_finding(FindingCode::QueueSilent, &view.source, queue, what, numbers) }
 }
 
 /// When a schedule should next create a run. `None` if it has no further run. `Err` says why that cannot be told.
@@ -98,9 +107,5 @@ fn late_schedule(view: &SourceView, schedule: &Schedule) -> Option<Finding> {
         last_fired_at: schedule.last_at.valid(),
         stall_after_s: limit,
     };
-    let next = vec![status_of(&view.source, queue.as_ref()).option("--verdict", "done")];
-    Some(Finding {
-        next,
-        ..queue_finding(FindingCode::QueueSilent, &view.source, queue.as_ref(), &what, numbers)
-    })
+    Some(finding(view, queue.as_ref(), &what, numbers))
 }

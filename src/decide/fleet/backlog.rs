@@ -115,7 +115,7 @@ fn is_busy_as_usual(view: &SourceView, run: &JudgedRun, still_for: Span) -> bool
 
 /// The longest usual time that can excuse no wait, by the rule of `is_busy_as_usual`.
 pub fn negligible_for_waits(policy: &Policy) -> Span {
-    Span::millis(policy.stall_after.as_millis() / i64::from(policy.max_failures))
+    policy.stall_after.divided_by(i64::from(policy.max_failures))
 }
 
 pub fn find(views: &[SourceView], words: &FleetWording) -> Vec<Finding> {

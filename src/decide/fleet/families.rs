@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::view::{self, JudgedRun, SourceView};
 use crate::model::*;
 
-/// How many runs a finding names in its message, and how many it lists in its numbers.
+/// How many runs a finding names in its message.
 const NAMED: usize = 5;
-const LISTED: usize = 20;
 
 pub fn find(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
     let own = views.iter().flat_map(|view| deadlock_cycle(view).into_iter().chain(orphans(view)));
@@ -20,7 +19,7 @@ fn finding(
     what: impl FnOnce(String) -> String,
 ) -> Finding {
     runs.sort();
-    let run_ids = runs.iter().take(LISTED).copied().cloned().collect();
+    let run_ids = runs.iter().take(FindingNumbers::LISTED_RUNS).copied().cloned().collect();
     let numbers = FindingNumbers::Family { parent_run_id: None, count: runs.len(), run_ids };
     Finding::new(code, format!("{code}: {}", what(first_few(&runs, NAMED))), numbers)
 }
@@ -46,7 +45,7 @@ fn deadlock_cycle(view: &SourceView) -> Option<Finding> {
     let what = |runs| format!("in {source}, {runs} wait for each other{behind}; {remedy}");
     let found = finding(FindingCode::Deadlock, caught.map(|run| &run.row.id).collect(), what);
     let next = vec![view.place().command("status", first)];
-    Some(Finding { source: Some(source.clone()), next, ..found })
+    Some(found.in_source(source, next))
 }
 
 /// Finds a deadlock in which every slot is held by a run that waits, directly or not, for queued runs.
@@ -104,6 +103,6 @@ fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
             .option("--reason", format!("its parent is {state}"))
             .flag("--dry-run");
         let next = if view.capabilities.can_write() { cancel } else { on("status") };
-        Finding { source: Some(source.name.clone()), next: vec![next], ..found }
+        found.in_source(&source.name, vec![next])
     })
 }

@@ -7,8 +7,6 @@ use super::words::{FleetWording, status_of};
 use crate::decide::run::limit;
 use crate::model::*;
 
-const LISTED_RUNS: usize = 20;
-
 /// A queue of one source.
 pub(super) type QueueOf<'a> = (&'a SourceName, Option<&'a Queue>);
 
@@ -64,13 +62,10 @@ fn live_sessions(views: &[SourceView]) -> Vec<LiveSession<'_>> {
     sessions
 }
 
-/// The claimable runs of the fleet, each as its queue.
+/// The queue of each run in the fleet that waits for a worker.
 fn waiting_work(views: &[SourceView]) -> impl Iterator<Item = QueueOf<'_>> {
     view::pool(views).into_iter().flat_map(|view| {
-        let waiting = view
-            .runs
-            .iter()
-            .filter(|run| run.is_claimable(view.now) || run.is_backing_off(view.now));
+        let waiting = view.runs.iter().filter(|run| run.awaits_worker(view.now));
         waiting.map(|run| (&view.source.name, run.facts.row.queue.as_ref()))
     })
 }
@@ -123,7 +118,7 @@ fn finding(
         (waiting > 0).then(|| format!("{}{} waiting", words.at_least, counted(waiting, "run")));
     let message = format!(
         "{}: {}{} of {} {what}{}",
-        code.to_string().replace('_', " "),
+        code.title(),
         words.at_least,
         stopped.len(),
         counted(sessions.len(), "session"),
@@ -134,7 +129,11 @@ fn finding(
         sessions: sessions.len(),
         wakes_at: resets.last().copied(),
         waiting,
-        run_ids: stopped.iter().take(LISTED_RUNS).map(|it| it.run.facts.row.id.clone()).collect(),
+        run_ids: stopped
+            .iter()
+            .take(FindingNumbers::LISTED_RUNS)
+            .map(|it| it.run.facts.row.id.clone())
+            .collect(),
     };
     Some(Finding { next: vec![status_of(source, None)], ..Finding::new(code, message, numbers) })
 }

@@ -74,7 +74,7 @@ impl<'a> Starts<'a> {
         };
         for JudgedRun { facts, .. } in &view.runs {
             let (row, dispatch) = (&facts.row, facts.dispatch());
-            let was_tried = facts.reported.as_ref().is_some_and(|it| it.attempts > Some(0));
+            let was_tried = facts.reported_attempts() > Some(0);
             if facts.is_working() || facts.state() == Some(State::Blocked) {
                 // A run that an engine only holds back, behind others, is BLOCKED without having started.
                 if facts.is_working() || was_tried || !view.capabilities.is_run_by_engine {

@@ -121,7 +121,7 @@ impl Unit {
 
 fn candidate(needs: &[u64], limit: Option<u64>, unit: Unit) -> CandidateValue {
     CandidateValue {
-        value: limit.map_or_else(|| "off".to_owned(), |limit| unit.text(limit)),
+        value: limit.map_or_else(|| OFF.to_owned(), |limit| unit.text(limit)),
         flagged: needs.iter().filter(|need| limit.is_some_and(|limit| **need > limit)).count(),
     }
 }

@@ -34,6 +34,11 @@ impl JudgedRun {
             && self.judgement.tally.keeps_coming_back()
     }
 
+    /// Whether the run is work that waits for a worker: it is claimable, or backing off.
+    pub fn awaits_worker(&self, now: Time) -> bool {
+        self.is_claimable(now) || self.is_backing_off(now)
+    }
+
     fn is_queued(&self) -> bool {
         self.facts.state() == Some(State::Queued)
             && matches!(self.judgement.verdict, Verdict::Queued | Verdict::Churning)
@@ -41,13 +46,6 @@ impl JudgedRun {
 
     pub fn holds_slot(&self) -> bool {
         session::holds_slot(&self.facts)
-    }
-
-    pub fn has_lease(&self) -> bool {
-        match self.facts.state() {
-            Some(State::Blocked) => self.facts.lease_owner().is_some(),
-            state => state.is_some_and(State::is_working),
-        }
     }
 }
 
@@ -187,9 +185,7 @@ impl SourceView {
 
     /// Starts a search for movement among the runs that are not in this view.
     pub fn search(&self) -> MovementSearch<'_> {
-        let is_waiting =
-            |run: &&JudgedRun| run.is_claimable(self.now) || run.is_backing_off(self.now);
-        let waiting = self.runs.iter().filter(is_waiting);
+        let waiting = self.runs.iter().filter(|run| run.awaits_worker(self.now));
         let queues: BTreeSet<_> = waiting.map(|run| run.facts.row.queue.as_ref()).collect();
         let with_horizon =
             |queue: Option<&Queue>| (queue.cloned(), self.now - self.stall_after(queue));
@@ -242,10 +238,8 @@ impl SourceView {
 
     /// The claimable runs that have waited for `stall_after` or longer, each with its wait.
     pub fn long_waits(&self) -> impl Iterator<Item = (&RunId, Span)> {
-        self.runs.iter().filter(|run| run.is_claimable(self.now)).filter_map(|run| {
-            let (row, waited) = (&run.facts.row, run.judgement.waited?);
-            (waited >= self.stall_after(row.queue.as_ref())).then_some((&row.id, waited))
-        })
+        let late = self.runs.iter().filter(|run| run.is_claimable(self.now) && self.is_late(run));
+        late.filter_map(|run| Some((&run.facts.row.id, run.judgement.waited?)))
     }
 
     pub fn queues(&self) -> Vec<QueueReport> {

@@ -53,7 +53,7 @@ pub fn queue_finding(
     what: &str,
     numbers: FindingNumbers,
 ) -> Finding {
-    let (title, next) = (code.to_string().replace('_', " "), vec![status_of(source, queue)]);
+    let (title, next) = (code.title(), vec![status_of(source, queue)]);
     let queue = queue.map(|name| format!("{name} in ")).unwrap_or_default();
     let message = format!("{title}: {queue}{}: {what}", source.name);
     Finding::new(code, message, numbers).in_source(&source.name, next)

@@ -208,9 +208,10 @@ fn unused_columns(draft: &Draft) -> Option<String> {
             && ((is_mark && !is_limit && (is_named || !knows_end))
                 || any_means(&column.values, State::is_final))
     };
-    let names: Vec<_> = draft.unused().filter(may_decide).map(|column| &column.name).collect();
+    let names: Vec<_> =
+        draft.unused().filter(may_decide).map(|column| column.name.as_str()).collect();
     (columns::state(draft.table).is_none() && !names.is_empty()).then(|| {
-        format!("there is no state column, and {} is not read but may decide a run's state: {EDIT_STATE}", names.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(" or "))
+        format!("there is no state column, and {} is not read but may decide a run's state: {EDIT_STATE}", names.join(" or "))
     })
 }
 

@@ -43,6 +43,11 @@ pub fn time<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a CatalogCo
     names.iter().find_map(|name| table.columns.iter().find(|column| fits(column, name)))
 }
 
+/// The column that holds the text of an error. A flag called `error` is not one.
+pub fn error(table: &CatalogTable) -> Option<&CatalogColumn> {
+    column(table, names::ERROR).filter(|it| !is_flag(it))
+}
+
 /// When a worker took a run, or else when it started.
 pub fn began(table: &CatalogTable) -> Option<&CatalogColumn> {
     time(table, names::CLAIMED).or_else(|| time(table, names::STARTED))

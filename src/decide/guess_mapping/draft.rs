@@ -128,7 +128,7 @@ impl<'a> Draft<'a> {
         let runs = &mut self.runs;
         runs.by_name("input", column(table, &[names::INPUT, names::RUN_INPUT].concat()));
         let listed = || failures.and_then(|it| Some(it.select(column(it.table, names::ERROR)?)));
-        let error = column(table, names::ERROR).filter(|it| !columns::is_flag(it));
+        let error = columns::error(table);
         runs.add("last_error", error.map(sql::error).or_else(listed), "guess");
         let retries = column(table, names::RETRIES).map(|retries| format!("{} + 1", retries.sql));
         let attempts = column(table, names::ATTEMPTS).map(|it| it.sql.clone()).or(retries);

@@ -4,7 +4,7 @@ use super::columns::{self, column, flag, holds_json, is_numeric, time};
 use super::names;
 use super::related::Related;
 use super::sql;
-use super::state_names::{any_means, likely_state};
+use super::state_names::any_means;
 use crate::model::*;
 
 /// What an [`Indicator`] says of a run for which its test is true.
@@ -133,7 +133,7 @@ impl Indicators {
         self.add(Meaning::Ended, exit_code, |it| format!("{} IS NOT NULL", it.sql));
         let error_flag = flag(table, &["error", "failure"]).filter(|it| columns::is_flag(it));
         self.add(Meaning::EndedBadly, error_flag, sql::is_true);
-        let error = column(table, names::ERROR).filter(|it| !columns::is_flag(it));
+        let error = columns::error(table);
         self.add(Meaning::HasError, error, sql::is_filled);
         let output = column(table, names::OUTPUT).filter(|it| holds_json(it));
         self.add(Meaning::HasError, output, |it| {
@@ -165,11 +165,7 @@ impl Indicators {
     }
 }
 
-/// Tests that a column of words holds one for failure: a common one, or one that it was seen to hold.
+/// Tests that a column of words holds one for failure.
 fn names_failure(column: &CatalogColumn) -> String {
-    let seen = column.values.iter().filter(|it| likely_state(it) == Some(State::Failed));
-    let common = ["error", "failed", "failure", "timed_out", "timeout"].map(str::to_owned);
-    let words: std::collections::BTreeSet<_> =
-        seen.map(|it| it.to_lowercase()).chain(common).collect();
-    format!("lower({}) IN ({})", sql::text(column), sql::literals(words))
+    sql::means(column, State::Failed, &["error", "failed", "failure", "timed_out", "timeout"])
 }

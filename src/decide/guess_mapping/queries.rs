@@ -34,11 +34,7 @@ pub fn progress(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
     select.by_name("step", column(table, names::STEP));
     select.by_name("input", column(table, names::INPUT));
     select.by_name("output", column(table, names::OUTPUT));
-    select.add(
-        "error",
-        column(table, names::ERROR).filter(|it| !columns::is_flag(it)).map(sql::error),
-        "guess",
-    );
+    select.add("error", columns::error(table).map(sql::error), "guess");
     select.by_name("detail_json", column(table, names::DETAIL));
     let has_succeeded = |name: &&String| likely_state(name) == Some(State::Succeeded);
     let done = columns::state(table).and_then(|state| {

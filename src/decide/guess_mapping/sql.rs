@@ -1,6 +1,9 @@
 //! Writes the SQL of a draft, in forms that both SQLite and PostgreSQL accept.
 
+use std::collections::BTreeSet;
+
 use super::columns::{is_binary, is_numeric, is_placeholder, real_time};
+use super::state_names::likely_state;
 use crate::model::*;
 
 /// What programs store in place of NULL where there is no error.
@@ -31,13 +34,7 @@ impl SelectBuilder {
 
     /// Whether any selected value reads `column`.
     pub fn uses(&self, column: &CatalogColumn) -> bool {
-        let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
-        self.0.iter().any(|Selected { value, .. }| {
-            value.match_indices(&column.sql).any(|(at, name)| {
-                !value[..at].ends_with(is_in_word)
-                    && !value[at + name.len()..].starts_with(is_in_word)
-            })
-        })
+        self.0.iter().any(|selected| contains_word(&selected.value, &column.sql))
     }
 
     pub fn from(&self, rest: &str) -> Sql {
@@ -90,6 +87,14 @@ pub fn has_time(column: &CatalogColumn) -> String {
 
 pub fn is_true(flag: &CatalogColumn) -> String {
     format!("lower({}) IN ('1', 't', 'true')", text(flag))
+}
+
+/// Tests that a column holds a name for `state`: one of the `common` ones, or one that it is known to have.
+pub fn means(column: &CatalogColumn, state: State, common: &[&str]) -> String {
+    let known = column.names().filter(|name| likely_state(name) == Some(state));
+    let names = known.map(String::as_str).chain(common.iter().copied());
+    let names: BTreeSet<_> = names.map(str::to_lowercase).collect();
+    format!("lower({}) IN ({})", text(column), literals(names))
 }
 
 /// Tests that a column holds more than NULL or an empty value.

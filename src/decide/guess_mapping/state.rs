@@ -1,7 +1,5 @@
 //! Drafts the SQL for a run's state: from the state column where that tells all, and otherwise from the indicators.
 
-use std::collections::BTreeSet;
-
 use super::columns;
 use super::indicators::Indicators;
 use super::indicators::Meaning::{self, *};
@@ -40,12 +38,7 @@ fn both(one: Option<String>, other: Option<String>) -> Option<String> {
 /// The cases in which a state column does not tell all: it says that a run has ended but not how, or it has no name
 /// for a run that a worker holds.
 fn corrections(column: &CatalogColumn, indicators: &Indicators) -> Vec<(Option<String>, State)> {
-    let is_named = |state: State, common: &[&str]| {
-        let seen = column.names().filter(|name| likely_state(name) == Some(state));
-        let common = common.iter().map(|name| (*name).to_owned());
-        let names: BTreeSet<_> = seen.map(|name| name.to_lowercase()).chain(common).collect();
-        Some(format!("lower({}) IN ({})", sql::text(column), sql::literals(names)))
-    };
+    let is_named = |state: State, common: &[&str]| Some(sql::means(column, state, common));
     // Numbers and unknown names are left for a person to map, and may cover these cases.
     if column.names().all(|name| likely_state(name).is_none()) && column.names().next().is_some() {
         return Vec::new();

@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::model::*;
 
-/// How many heartbeats of each incarnation are kept from before the moment.
-const KEPT: usize = 64;
+const NOT_KEPT: &str = "from that moment were not kept";
 
 /// One worker process's last heartbeats before an `--at` time and its first after, to judge whether it was alive then.
 #[derive(Default)]
@@ -17,7 +16,7 @@ struct BeatsAround {
 impl BeatsAround {
     fn trim(&mut self) {
         self.before.sort_by_key(|beat| beat.at);
-        self.before.drain(..self.before.len().saturating_sub(KEPT));
+        self.before.drain(..self.before.len().saturating_sub(BEATS_PER_WORKER));
     }
 
     /// Whether it is certain that no heartbeat was removed between the last of `before` and `after`.
@@ -38,7 +37,7 @@ impl BeatsByIncarnation {
         let around = incarnations.entry(beat.incarnation.clone()).or_default();
         if beat.at <= at {
             around.before.push(beat);
-            if around.before.len() > 2 * KEPT {
+            if around.before.len() > 2 * BEATS_PER_WORKER {
                 around.trim();
             }
         } else if around.after.as_ref().is_none_or(|next| beat.at < next.at) {
@@ -86,7 +85,7 @@ pub fn known(
         if undated.contains(worker) {
             Some("include some with no readable time")
         } else if public.starts_later(worker) {
-            Some("from that moment were not kept")
+            Some(NOT_KEPT)
         } else {
             let has_gap = Some(at) < thinned_before && !public.is_whole(worker, at);
             has_gap.then_some("around that moment were pruned")
@@ -99,9 +98,9 @@ pub fn known(
 
 /// Why the heartbeats of the run's `owner` cannot be relied on. An engine deletes those of a worker that has left.
 pub fn lack(known: &KnownBeats, facts: &Facts, owner: &WorkerId) -> Option<&'static str> {
-    let is_from_engine = facts.past.as_ref().is_some_and(|past| past.is_from_engine);
-    let is_forgotten = is_from_engine && facts.keeps.beats && known.rows(owner, None).is_empty();
-    known.lacking.get(owner).copied().or(is_forgotten.then_some("from that moment were not kept"))
+    let is_forgotten =
+        facts.is_rebuilt_from_engine() && facts.keeps.beats && known.rows(owner, None).is_empty();
+    known.lacking.get(owner).copied().or(is_forgotten.then_some(NOT_KEPT))
 }
 
 /// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for `reason`.

@@ -34,14 +34,13 @@ pub fn run_at(
         return None;
     }
     let step_count = record.steps.iter().rposition(|step| step.at <= at).map_or(0, |last| last + 1);
-    let row = &today.row;
-    let newest = row.updated_at.valid().max(row.progress_at.valid()).max(row.leased_at.valid());
+
     let is_untouched = is_known
         && later.is_empty()
         && step_count == record.steps.len()
         && !has_later_write
         && !is_deleted
-        && newest <= Some(at);
+        && today.row.last_written_at() <= Some(at);
     let mut unrecorded = Vec::new();
     if record.changes.is_empty() && is_known {
         unrecorded.push(
@@ -90,8 +89,7 @@ impl Past<'_> {
         let created_at = created_at.valid().min(first_at).into();
         let row = Row { queue, created_at, parent, ..Row::blank(id) };
         let mut facts = Facts::new(row, self.today.keeps);
-        let (label, dispatch) = (self.today.label().cloned(), self.today.dispatch().clone());
-        let mut reported = ReportedColumns { label, dispatch, ..ReportedColumns::default() };
+        let mut reported = replay::lasting_columns(self.today);
         match self.so_far.last().filter(|change| !change.state.is_missing()) {
             Some(change) => {
                 self.add_state(&mut facts, &mut reported, change);

@@ -68,8 +68,7 @@ impl OutageBuilder {
         let evidence = self.evidence(&run.source, &run.run_id);
         (evidence.label, evidence.queue) = (run.label.clone(), run.queue.clone());
         let new_at = run.last_new.as_ref().and_then(|new| new.at);
-        evidence.live_progress_at =
-            (!run.state.valid().is_some_and(State::is_final)).then_some(new_at);
+        evidence.live_progress_at = (!run.state.is_final()).then_some(new_at);
         let reason = run.failure.clone().or(run.last_error.clone()).or(run.given_back.clone());
         if run.verdict.needs_attention() && window.until.is_none_or(|until| began_at <= until) {
             evidence.problems.push((began_at, now, run.verdict.to_string()));

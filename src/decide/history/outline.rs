@@ -99,8 +99,7 @@ impl Thinner<'_> {
         };
         let first_at = *self.first_at.get_or_insert(at);
         let origin = self.since.filter(|since| *since <= at).unwrap_or(first_at);
-        let resolution =
-            Span::millis(at.since(origin).as_millis() / INTERVALS).min(self.policy.stall_after);
+        let resolution = at.since(origin).divided_by(INTERVALS).min(self.policy.stall_after);
         let next_audit_row = self.audit_ranks.range(rank..).next().copied();
         let key = (log::class(&kind, self.policy), counts);
         let continues = |group: &&mut EventGroup| {

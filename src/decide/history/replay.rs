@@ -65,6 +65,12 @@ pub(super) fn add_effects(facts: &mut Facts, writes: &[PastWrite], today: Option
     }
 }
 
+/// The reported columns that are taken to have been the same throughout the run's life.
+pub(super) fn lasting_columns(today: &Facts) -> ReportedColumns {
+    let (label, dispatch) = (today.label().cloned(), today.dispatch().clone());
+    ReportedColumns { label, dispatch, ..ReportedColumns::default() }
+}
+
 fn existed(history: &RunHistory, at: Time) -> bool {
     let next = history.next_write.as_ref().and_then(|change| change.act.known());
     let is_new = matches!(next, Some(Action::Enqueue | Action::SqlInsert));
@@ -76,20 +82,17 @@ fn existed(history: &RunHistory, at: Time) -> bool {
 /// Whether the present row provably has not changed since `at`.
 fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
     let row = &today.row;
-    let newest = row.updated_at.valid().max(row.progress_at.valid()).max(row.leased_at.valid());
+
     history.next_write.is_none()
         && history.next_event.is_none()
-        && newest <= Some(at)
+        && row.last_written_at() <= Some(at)
         && (history.is_audited || row.updated_at.valid().is_some())
 }
 
 fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
-    facts.reported = history.today.as_ref().map(|today| {
-        let (label, dispatch) = (today.label().cloned(), today.dispatch().clone());
-        Box::new(ReportedColumns { label, dispatch, ..ReportedColumns::default() })
-    });
+    facts.reported = history.today.as_ref().map(lasting_columns).map(Box::new);
     facts.reported.take_if(|reported| **reported == ReportedColumns::default());
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();

@@ -44,7 +44,7 @@ impl RunEvidence {
             let verdict = json["verdict"].as_str();
             let age_key =
                 if verdict == Some("dead") { "heartbeat_age_s" } else { "progress_age_s" };
-            let began_at = json[age_key].as_f64().map_or(at, |age| at - Span::from_seconds(age));
+            let began_at = at - act.age_in_evidence(age_key).unwrap_or_default();
             let what = verdict.filter(|verdict| *verdict != "ok").unwrap_or("interrupted");
             self.problems.push((began_at, at, what.to_owned()));
             self.tool = json["current_tool"].as_str().map(Tool::new).or(self.tool.take());

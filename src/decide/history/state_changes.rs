@@ -71,12 +71,12 @@ fn start(role: Role, at: Time) -> Evidence {
 fn attempts(today: &Facts) -> Option<u32> {
     let retries = today.row.retry_count.and_then(|count| u32::try_from(count).ok());
     let by_retries = retries.filter(|count| *count > 0).map(|count| count.saturating_add(1));
-    today.reported.as_ref().and_then(|it| it.attempts).or(by_retries)
+    today.reported_attempts().or(by_retries)
 }
 
 /// Whether two states are the same, or are both phases of work.
 fn is_same(one: &Stored<State>, other: &Stored<State>) -> bool {
-    one == other || [one, other].iter().all(|state| state.valid().is_some_and(State::is_working))
+    one == other || (one.is_working() && other.is_working())
 }
 
 fn is_hold(state: &Stored<State>) -> bool {
@@ -196,10 +196,9 @@ fn add_ledger(evidence: &mut Vec<Evidence>, today: &Facts, record: &EngineRecord
         }
         if !before.is_missing() {
             // The verdict in the audit row says for how long the run had stood still.
-            let age = act.evidence.as_ref().and_then(|it| it.value()["progress_age_s"].as_f64());
-            let has_worked =
-                record.changes.is_empty() && before.valid().is_some_and(State::is_working);
-            let since = age.filter(|_| has_worked).map(|age| *at - Span::from_seconds(age));
+            let age = act.age_in_evidence("progress_age_s");
+            let has_worked = record.changes.is_empty() && before.is_working();
+            let since = age.filter(|_| has_worked).map(|age| *at - age);
             let role = if since.is_some() { Exact } else { Sighting };
             for (role, at) in since.map(|at| (Sighting, at)).into_iter().chain([(role, *at)]) {
                 let mut found = inferred(role, at, before.clone());
@@ -310,8 +309,7 @@ impl Sequence<'_> {
             return;
         }
         // A row that was deleted after it had ended stays ended.
-        let has_ended =
-            self.changes.last().and_then(|last| last.state.valid()).is_some_and(State::is_final);
+        let has_ended = self.changes.last().is_some_and(|last| last.state.is_final());
         if row.state.is_missing() && has_ended {
             return;
         }
@@ -343,7 +341,7 @@ fn add_from_row(changes: &mut [StateChange], today: &Facts, is_recorded: bool) {
     if let Some(last) = changes.last_mut() {
         match last.state.valid() {
             Some(State::Failed | State::Cancelled | State::Queued) if last.reason.is_none() => {
-                last.reason = reported.and_then(|it| it.last_error.clone())
+                last.reason = today.reported_error().cloned()
             }
             Some(State::Blocked) => {
                 last.wakes_at = last.wakes_at.or(reported.and_then(|it| it.wakes_at))

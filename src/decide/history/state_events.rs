@@ -84,12 +84,13 @@ fn kind(before: Option<&Stored<State>>, change: &StateChange) -> ChangeKind {
 /// leases and silences. Other entries are returned as they are.
 pub fn as_audit_row(entry: TimelineEntry) -> TimelineEntry {
     let EntryBody::State(change) = entry.what else { return entry };
-    let StateEvent { kind, before, mut after, worker, last_audit_id, .. } = *change;
+    let id = change.sort_id();
+    let StateEvent { kind, before, mut after, worker, .. } = *change;
     let action = if kind == ChangeKind::Started { Action::SqlClaim } else { Action::SqlChange };
     // A new token is what tells one lease from the next.
     after.token = (kind == ChangeKind::Started).then(Token::default);
     let row = AuditRow {
-        id: last_audit_id.unwrap_or(i64::MIN + 1),
+        id,
         action: action.to_string(),
         actor: None,
         reason: None,

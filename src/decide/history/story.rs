@@ -5,10 +5,6 @@ use std::collections::HashSet;
 use crate::decide::run::log;
 use crate::model::*;
 
-fn is_working(side: &StateAndToken) -> bool {
-    side.state.valid().is_some_and(State::is_working)
-}
-
 fn audit_rows(entries: &[TimelineEntry]) -> impl Iterator<Item = (Time, &AuditRow)> {
     entries.iter().filter_map(|entry| entry.at.zip(entry.act()))
 }
@@ -20,18 +16,18 @@ pub fn leases(entries: &[TimelineEntry], run: Option<&RunReport>) -> Vec<LeasePe
     let granted = |worker, from| LeasePeriod { worker, from, to: None, revoked: false };
     for (index, (at, act)) in audit_rows(entries).enumerate() {
         // This lease was granted before the database was adopted.
-        if index == 0 && is_working(&act.before) {
+        if index == 0 && act.before.state.is_working() {
             leases.push(granted(act.worker.clone(), first_event.unwrap_or(at).min(at)));
         }
         let is_new_token = act.before.token != act.after.token;
-        let holds = is_working(&act.after) || act.after.state.valid() == Some(State::Blocked);
+        let holds = act.after.state.is_working() || act.after.state.valid() == Some(State::Blocked);
         let mut is_held = false;
         if let Some(open) = leases.last_mut().filter(|lease| lease.to.is_none()) {
             is_held = holds && !is_new_token;
             open.to = (!is_held).then_some(at);
             open.revoked = !is_held && takes_lease(act);
         }
-        if !is_held && is_working(&act.after) {
+        if !is_held && act.after.state.is_working() {
             leases.push(granted(act.worker.clone(), at));
         }
     }
@@ -143,13 +139,13 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
     let mut silences = Vec::new();
     let first_act = audit_rows(input.entries).next();
     // With no audit log to say otherwise, the time between two events was time at work.
-    let mut works = first_act.is_none_or(|(_, act)| is_working(&act.before));
+    let mut works = first_act.is_none_or(|(_, act)| act.before.state.is_working());
     let mut since = None;
     for entry in input.entries {
         let Some(at) = entry.at else { continue };
         let restarts = match entry.act() {
             Some(act) => {
-                let worked = std::mem::replace(&mut works, is_working(&act.after));
+                let worked = std::mem::replace(&mut works, act.after.state.is_working());
                 worked != works || act.before.token != act.after.token
             }
             None => input.class(entry) > EventClass::Ignored,
@@ -159,8 +155,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
             since = works.then(|| since.map_or(at, |since: Time| since.max(at)));
         }
     }
-    let state = input.run.and_then(|run| run.state.valid());
-    if state.is_some_and(State::is_working) {
+    if input.run.is_some_and(|run| run.state.is_working()) {
         // Repeats leave the progress clock running, but they are not silence.
         let has_repeats = input.run.is_some_and(|run| run.repeats.is_some());
         let start = input.clock_start().filter(|_| !has_repeats);
@@ -209,16 +204,14 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
                 open.time_to_recover_s = between(open.detected_at, Some(at));
             }
             (None, Some(act)) if reacts_to_problem(act) => {
-                let by_evidence = || {
-                    let age = act.evidence.as_ref()?.value().get("progress_age_s")?.as_f64()?;
-                    Some(at - Span::from_seconds(age))
-                };
+                let by_evidence = || Some(at - act.age_in_evidence("progress_age_s")?);
                 let began_at = last_healthy_at.or_else(by_evidence);
                 incidents.push(opened(began_at, Some(at), act.actor.clone()));
             }
             _ => {}
         }
-        let starts_work = |act: &AuditRow| is_working(&act.after) && !is_working(&act.before);
+        let starts_work =
+            |act: &AuditRow| act.after.state.is_working() && !act.before.state.is_working();
         if is_work || entry.act().is_some_and(starts_work) {
             last_healthy_at = Some(at);
         }

@@ -110,9 +110,7 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
         facts.lease_owner().is_none() && !effects::would_repeat(facts) && !is_engines_wait;
     match judged.verdict {
         Verdict::NeedsReconcile => Advice::of(target.command("reconcile", facts)),
-        _ if facts.effects.iter().any(|effect| effect.conflict) => {
-            Advice::of(target.command("reconcile", facts))
-        }
+        _ if facts.has_conflict() => Advice::of(target.command("reconcile", facts)),
         Verdict::Waiting if session::awaits_prompt(facts) => Advice::default(),
         Verdict::Stalled | Verdict::Looping if facts.worked_on_by().is_some() => {
             target.status_of(facts.worked_on_by())

@@ -64,7 +64,7 @@ pub fn start(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
 }
 
 /// When the last of the runs that this one waited for ended. `None` while any is still live.
-pub fn last_end(facts: &Facts) -> Option<Time> {
+fn last_end(facts: &Facts) -> Option<Time> {
     let family = facts.family.as_ref().filter(|family| family.awaits.is_empty())?;
     family.subrun_ended_at.max(family.awaited_ended_at)
 }

@@ -21,7 +21,7 @@ pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {
 
 /// Whether a read of the fleet includes the run: it is live, or has an unsettled effect.
 pub fn is_open(facts: &Facts) -> bool {
-    !facts.is_final() || facts.effects.iter().any(Effect::is_unsettled)
+    !facts.is_final() || facts.has_unsettled_effect()
 }
 
 /// An open unnamed effect, which stands for whatever the current or last owner did.
@@ -41,7 +41,7 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
 
 /// Gives an unnamed effect to an UNKNOWN run that has no unsettled effect on record.
 pub fn explain_unknown(facts: &mut Facts) {
-    if facts.state() == Some(State::Unknown) && !facts.effects.iter().any(Effect::is_unsettled) {
+    if facts.state() == Some(State::Unknown) && !facts.has_unsettled_effect() {
         // The row's own event may be the one that gave up on the call, and so came after it.
         let earlier =
             facts.log.newest.iter().chain(&facts.log.previous).find(|it| it.seq < facts.seq());

@@ -7,7 +7,8 @@ use crate::model::*;
 const REASONS: [&str; 7] =
     ["reason", "error", "message", "cause", "exception", "detail", "last_step"];
 
-const REASON_CHARACTERS: usize = 300;
+/// How much is kept of the reason for a failure or a release.
+pub const REASON_CHARACTERS: usize = 300;
 
 pub fn may_report_failure(kind: &Kind) -> bool {
     match kind {

@@ -99,8 +99,7 @@ fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
 
 /// The newest error of a run that has not finished.
 pub fn last_error(facts: &Facts, policy: &Policy) -> Option<String> {
-    let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
-    reported.or(step_error(facts, policy)).filter(|_| !facts.is_final()).cloned()
+    facts.reported_error().or(step_error(facts, policy)).filter(|_| !facts.is_final()).cloned()
 }
 
 /// Checks a stored time that a verdict needs. `Err` says why it cannot be used.
@@ -123,7 +122,7 @@ pub fn boundary(facts: &Facts) -> Option<Boundary> {
         return Some(Boundary { seq, kind, at, detail: None });
     }
     let event = boundary_event(facts)?;
-    let kind = Some(event.kind.to_string()).filter(|kind| !kind.is_empty());
+    let kind = event.kind.name();
     Some(Boundary { seq: event.seq, kind, at: event.at.valid(), detail: event.detail.clone() })
 }
 
@@ -163,8 +162,7 @@ pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
 pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     let newest = facts.log.last_failure.as_deref();
     let logged = newest.filter(|it| it.seq >= new_seq(facts, policy)).map(|it| &it.reason);
-    let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
-    reported.or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
+    facts.reported_error().or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
 }
 
 /// Whether the run has asked a question that is still open. A pause does not withdraw it.

@@ -4,8 +4,8 @@
 //! the watchdog needs the proof that is found here: once to plan it, and again under the write lock.
 
 use super::liveness::LivenessCheck;
-use super::verdict::{Judgement, is_faster_than_polling, stall_mark};
-use super::{clock, progress, session};
+use super::verdict::{Judgement, is_faster_than_polling, may_stand_still, stall_mark};
+use super::{clock, progress, session, usual};
 use crate::model::*;
 
 /// Proof that the owner of a `dead` run has died. A worker that never sends heartbeats gives none.
@@ -82,14 +82,11 @@ pub fn to_park(
         return (recoveries >= policy.max_recoveries)
             .then_some(ParkProof::Deaths { recoveries, last });
     }
-    // Parking a task would not stop its session, which is judged by itself.
-    let is_excused = judged.is_inside_deadline(now)
-        || !facts.awaits().is_empty()
-        || facts.worked_on_by().is_some();
+    let is_excused = may_stand_still(facts, judged, now);
     let is_at_work = facts.is_working() || judged.verdict == Verdict::Looping;
     let still = judged
         .progress_age
-        .filter(|age| *age > super::usual::limit(facts, policy) && is_at_work && !is_excused)?;
+        .filter(|age| *age > usual::limit(facts, policy) && is_at_work && !is_excused)?;
     let retries = retries_at_one_sequence(facts, policy)
         .filter(|count| *count > policy.retry_budget.into())
         .map(|count| ParkProof::Retries { count });

@@ -57,7 +57,7 @@ pub fn judged_run(
         lease_owner: facts.lease_owner().cloned(),
         lease: facts.is_leased().then(|| LeaseReport {
             granted_at: facts.granted_at().valid(),
-            incarnation: facts.lease().and_then(|lease| lease.owner.incarnation.clone()),
+            incarnation: owner::incarnation(facts).cloned(),
             beat_every_s: judged.signal.interval,
             deadline: judged.deadline,
             retry_safe: owner::is_retry_safe(facts, policy),
@@ -83,7 +83,7 @@ pub fn judged_run(
         boundary: shown_boundary(target, facts),
         last_new: last_new.filter(|_| !facts.log.is_cut).map(|new| LastNew {
             seq: new.seq,
-            kind: Some(new.kind.to_string()).filter(|kind| !kind.is_empty()),
+            kind: new.kind.name(),
             at: new.at.valid(),
         }),
         repeats: progress::repeats(facts, policy).map(|repeats| RepeatsReport {

@@ -313,7 +313,7 @@ pub fn cannot_compare(newest: &Event, sizes: &[usize]) -> bool {
 pub fn cacheable(tail: &LogTail) -> Option<LogTail> {
     let steps = tail.steps.get(..=COMPARED_STEPS).filter(|steps| repeats::is_fresh(steps))?;
     let is_only_work = steps.iter().all(|step| step.class == EventClass::Work)
-        && tail.head == tail.boundary.as_ref().map(|event| event.seq)
+        && tail.head == tail.boundary_seq()
         && tail.claims.is_empty()
         && tail.blocked.is_empty()
         && tail.last_failure.is_none()

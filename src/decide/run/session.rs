@@ -83,11 +83,9 @@ pub fn is_at_prompt(facts: &Facts) -> bool {
 /// Whether the run keeps a worker busy. A session at its prompt does not, and a session and its task share one slot.
 pub fn holds_slot(facts: &Facts) -> bool {
     let is_idle = || lease_owner(facts).is_some() && is_at_prompt(facts);
-    let is_held = match facts.state() {
-        Some(State::Blocked) => facts.lease_owner().is_some() && !is_idle(),
-        state => state.is_some_and(State::is_working),
-    };
-    is_held && !facts.worked_on_by().is_some_and(|session| session.holds_slot)
+    facts.is_held_by_worker()
+        && !is_idle()
+        && !facts.worked_on_by().is_some_and(|session| session.holds_slot)
 }
 
 /// Whether the session waits for a person while one of its calls may be running.
@@ -147,7 +145,7 @@ pub fn exited_while_idle(facts: &Facts) -> Option<(&Session, ProcessGone)> {
     let gone = exited(session)?;
     let is_idle = awaits_prompt(facts)
         || (is_between_turns(session) && (facts.is_working() || is_at_prompt(facts)));
-    (is_idle && facts.open_effects().next().is_none()).then_some((session, gone))
+    (is_idle && !facts.has_open_effect()).then_some((session, gone))
 }
 
 /// Whether the session's wait is only a moment in a loop of denied calls, or of turns that a hook

@@ -9,7 +9,7 @@ use super::{limit, progress, tally, usual};
 use crate::model::*;
 
 /// How many steps of a loop's cycle are named.
-const NAMED_STEPS: usize = 6;
+pub const NAMED_STEPS: usize = 6;
 const REASON_CHARACTERS: usize = 160;
 
 pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> String {
@@ -42,6 +42,8 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
     let state = facts.state().map(|state| state.to_string()).unwrap_or_default();
     let (quiet, waited) = (age(without_progress(facts, judged, now, policy)), age(judged.waited));
     let worker = || worker(facts, judged, now);
+    let ended_ago =
+        || facts.ended_at().map(|at| format!(" {} ago", now.since(at))).unwrap_or_default();
     let limit = usual::origin(facts, policy);
     let late = wait::late(facts, now, policy);
     let wakes_at = progress::wakes_at(facts, policy);
@@ -55,14 +57,12 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
         Verdict::Unreadable => judged.unreadable.clone().unwrap_or_default(),
         Verdict::Done if !facts.is_final() => "its agent exited with no call in flight".to_owned(),
         Verdict::Done if facts.engine.as_ref().is_some_and(|engine| engine.is_dismissed) => {
-            let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
-            format!("dismissed{}; it is listed again if it moves", ago.unwrap_or_default())
+            format!("dismissed{}; it is listed again if it moves", ended_ago())
         }
         Verdict::Done => {
-            let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
             let why = because(": ", progress::failure(facts, policy));
             let retry = facts.record.retried_as.as_ref().map(RunId::to_string);
-            format!("{state}{}{why}{}", ago.unwrap_or_default(), because("; retried as ", retry))
+            format!("{state}{}{why}{}", ended_ago(), because("; retried as ", retry))
         }
         Verdict::Parked => format!("paused by the watchdog {waited} ago{}", why_waiting(facts)),
         Verdict::Dead if session::is_gone(facts) => {
@@ -225,8 +225,12 @@ fn without_progress(facts: &Facts, judged: &Judgement, now: Time, policy: &Polic
     if facts.state() != Some(State::Blocked) {
         return judged.progress_age;
     }
-    let since = progress::new_at(facts, policy).valid().or(facts.granted_at().valid());
-    since.map(|at| now.since(at)).max(judged.waited)
+    since_progress_or_claim(facts, now, policy).max(judged.waited)
+}
+
+fn since_progress_or_claim(facts: &Facts, now: Time, policy: &Policy) -> Option<Span> {
+    let at = progress::new_at(facts, policy).valid().or(facts.granted_at().valid())?;
+    Some(now.since(at))
 }
 
 fn wake_time(at: Time, now: Time) -> String {
@@ -254,7 +258,7 @@ fn because(lead: &str, reason: Option<String>) -> String {
 }
 
 fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
-    let Some(Repeats { cycle, count, .. }) = progress::repeats(facts, policy) else {
+    let Some(repeats @ Repeats { cycle, .. }) = progress::repeats(facts, policy) else {
         return String::new();
     };
     let steps = match cycle.as_slice() {
@@ -263,16 +267,12 @@ fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
         }
         _ => first_few(cycle, NAMED_STEPS),
     };
-    // The first round was no repeat.
-    let times = counted(*count as usize / cycle.len().max(1) + 1, "time");
+    let times = counted(repeats.rounds(), "time");
     // Only the end of a transcript is read, so an imported session's sequence numbers would mean nothing to a person.
     if let Some(imported) = session::imported(facts) {
         let least = if imported.is_loop_cut || facts.log.is_cut { "at least " } else { "" };
-        let since = progress::new_at(facts, policy).valid().or(facts.granted_at().valid());
-        return format!(
-            "{steps}, {least}{times}; nothing new for {least}{}",
-            age(since.map(|at| now.since(at)))
-        );
+        let quiet = age(since_progress_or_claim(facts, now, policy));
+        return format!("{steps}, {least}{times}; nothing new for {least}{quiet}");
     }
     let Some(EventHeader { seq, at, .. }) = progress::last_new(facts, policy) else {
         return format!("{steps}, {times}; no progress yet");
@@ -294,21 +294,18 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
     };
     match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
         (_, None, _) => match session::lease_owner(facts) {
-            Some(Session { agent, calls, .. }) => {
-                match calls.iter().find(|call| call.subagent.is_some()).or(calls.first()) {
-                    Some(Call { tool, began_at, .. }) => {
-                        let may_ask =
-                            session::imported(facts).is_some_and(|it| it.may_hide_question);
-                        let doubt = if may_ask { " (asked, or running)" } else { "" };
-                        format!(
-                            "{} has been in {tool} for {}{doubt}",
-                            agent.title(),
-                            now.since(*began_at)
-                        )
-                    }
-                    None => format!("{} has no call in flight", agent.title()),
+            Some(session @ Session { agent, .. }) => match session.current_call() {
+                Some(Call { tool, began_at, .. }) => {
+                    let may_ask = session::imported(facts).is_some_and(|it| it.may_hide_question);
+                    let doubt = if may_ask { " (asked, or running)" } else { "" };
+                    format!(
+                        "{} has been in {tool} for {}{doubt}",
+                        agent.title(),
+                        now.since(*began_at)
+                    )
                 }
-            }
+                None => format!("{} has no call in flight", agent.title()),
+            },
             None => format!("worker {owner} sends no heartbeats"),
         },
         (Some(beat), ..) => format!("worker {owner} last seen {} ago", now.since(beat.at)),

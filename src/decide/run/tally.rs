@@ -1,5 +1,6 @@
 //! Counts claims and returns to the queue, back to the last new progress.
 
+use super::last_failure::REASON_CHARACTERS;
 use super::progress;
 use crate::model::*;
 
@@ -97,7 +98,7 @@ pub fn of(facts: &Facts, policy: &Policy) -> Tally {
 /// The source's attempt counter, if those attempts achieved nothing: the run repeats itself, or had
 /// long stood still when the newest began. Otherwise 0, since progress never resets that counter.
 fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
-    let Some(attempts) = facts.reported.as_ref().and_then(|it| it.attempts) else { return 0 };
+    let Some(attempts) = facts.reported_attempts() else { return 0 };
     let moved_at = progress::new_at(facts, policy)
         .valid()
         .max(progress::wakes_at(facts, policy))
@@ -122,7 +123,7 @@ pub fn given_back(facts: &Facts, policy: &Policy) -> Option<String> {
     });
     let audited = last.and_then(|change| change.reason.as_ref());
     let reason = audited.or(logged.map(|failure| &failure.reason));
-    reason.filter(|_| !facts.is_final()).map(|reason| excerpt(reason, 300))
+    reason.filter(|_| !facts.is_final()).map(|reason| excerpt(reason, REASON_CHARACTERS))
 }
 
 #[cfg(test)]

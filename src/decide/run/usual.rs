@@ -33,12 +33,12 @@ pub fn with_margin(times: &[Span]) -> Option<Span> {
     // The longest, outliers aside, is within a quarter of the shortest.
     let is_steady =
         longest.map(|time| time.times(4)) <= times.iter().min().map(|time| time.times(5));
-    Some(if is_steady { Span::millis(usual.times(3).as_millis() / 2) } else { usual.times(2) })
+    Some(if is_steady { usual.times(3).divided_by(2) } else { usual.times(2) })
 }
 
 /// The longest usual time that leaves `stall_after` as it is. Shorter runs need not be measured for a verdict.
 pub fn negligible(policy: &Policy) -> Span {
-    Span::millis(policy.stall_after.as_millis() / 2)
+    policy.stall_after.divided_by(2)
 }
 
 /// Where the run's limit comes from, for its summary.
@@ -156,9 +156,7 @@ pub fn longest_without_progress(
         // Only the last step is dated. Some step took at least the average, if the sequence counts steps.
         let steps =
             Some(facts.seq().0).filter(|steps| *steps > 0 && !capabilities.is_run_by_engine);
-        let average = start
-            .zip(steps)
-            .map(|(start, steps)| Span::millis(last.since(start).as_millis() / steps));
+        let average = start.zip(steps).map(|(start, steps)| last.since(start).divided_by(steps));
         return average.max(ended_at.map(|end| end.since(last)));
     }
     let counted = record.steps.iter().zip(repeats::counting(&record.steps));

@@ -46,6 +46,11 @@ impl Judgement {
     pub fn is_inside_deadline(&self, now: Time) -> bool {
         self.deadline.is_some_and(|deadline| now <= deadline)
     }
+
+    /// Whether the run has shown no sign of work for as long as it takes its worker to count as down.
+    fn is_quiet(&self, policy: &Policy) -> bool {
+        self.quiet >= Some(self.signal.down_window(policy))
+    }
 }
 
 pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
@@ -126,8 +131,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         progress::wakes_at(facts, policy).is_some_and(|at| now <= at + policy.stall_after);
     let is_at_prompt = session::is_at_prompt(facts);
     let is_freed = clock::freed_at(facts, now, policy).is_some() && session::wait(facts).is_none();
-    let silent = judged.signal.liveness == Liveness::Down
-        && judged.quiet >= Some(judged.signal.down_window(policy));
+    let silent = judged.signal.liveness == Liveness::Down && judged.is_quiet(policy);
     let limit = usual::limit(facts, policy);
     let still = past(judged.progress_age, limit) && !judged.is_inside_deadline(now);
     let is_looping = progress::repeats(facts, policy).is_some_and(|repeats| {
@@ -169,6 +173,12 @@ pub fn is_past_stall_after(facts: &Facts, now: Time, policy: &Policy) -> bool {
     facts.is_working()
         && start.is_some_and(|start| now.since(start) > policy.stall_after)
         && deadline(facts, start, policy).is_none_or(|deadline| now > deadline)
+}
+
+/// Whether the watchdog leaves a run alone however long it stands still: it is inside a deadline, it waits for other
+/// runs, or it is a task whose session is judged in its place.
+pub fn may_stand_still(facts: &Facts, judged: &Judgement, now: Time) -> bool {
+    judged.is_inside_deadline(now) || !facts.awaits().is_empty() || facts.worked_on_by().is_some()
 }
 
 /// Whether the repeats come too quickly to be a worker that is polling.
@@ -260,13 +270,13 @@ fn unreadable(
             "its steps may repeat, but details over {limit} MiB cannot be compared"
         ));
     }
-    let is_quiet = judged.quiet >= Some(judged.signal.down_window(policy));
+
     match (&facts.beat_summary.invalid, judged.signal.liveness) {
         (Some(text), Liveness::Down) => {
             Err(format!("its owner's newest heartbeat is at \"{text}\", which is not a time"))
         }
         (_, Liveness::Down | Liveness::Unknown) => Ok(()),
-        _ if is_quiet && has_only_replays(&facts.beat_summary) => Err(format!(
+        _ if judged.is_quiet(policy) && has_only_replays(&facts.beat_summary) => Err(format!(
             "its owner's newest {BEATS_PER_WORKER} heartbeats all have one sequence number, so it may be down"
         )),
         _ => Ok(()),

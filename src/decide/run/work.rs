@@ -98,7 +98,7 @@ fn unfinished_call(facts: &Facts, input: Option<Detail>) -> Option<RecordedCall>
 }
 
 /// The call that `event` records. `None` if its detail has neither a name, nor arguments, nor a result.
-pub fn ended_call(event: &Event, policy: &Policy) -> Option<RecordedCall> {
+fn ended_call(event: &Event, policy: &Policy) -> Option<RecordedCall> {
     let (detail, seq) = (event.detail.as_ref()?, Some(event.seq));
     if let Some(bytes) = detail.omitted_bytes() {
         let output = Some(Detail::of(&placeholder("step", bytes, None)));

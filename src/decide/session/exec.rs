@@ -80,7 +80,7 @@ pub fn last_acts(
         _ if was_stopped && (end == CommandEnd::Exited(0) || is_retry_safe(facts, policy)) => {
             halt(Halt::Unfinished, true, Some("as its worker shut down"))
         }
-        (CommandEnd::Exited(0), _) if facts.open_effects().next().is_some() => {
+        (CommandEnd::Exited(0), _) if facts.has_open_effect() => {
             release("with an effect still open", None)
         }
         (CommandEnd::Exited(0), _) if broken.is_none() => {
@@ -130,7 +130,7 @@ pub fn may_leave_daemons(facts: &Facts, token: Token, exited: WrappedExit) -> bo
     let agent = facts.record.session.as_deref().filter(|agent| agent.token == token);
     exited.is_clean()
         && has_succeeded(exited, facts.state())
-        && facts.open_effects().next().is_none()
+        && !facts.has_open_effect()
         && agent.is_none_or(is_at_rest)
 }
 

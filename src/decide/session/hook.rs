@@ -161,7 +161,7 @@ pub fn acts(
         HookEventKind::Closed { .. } if is_wrapped => None,
         HookEventKind::Closed { .. } if is_own_block => Some(release()),
         HookEventKind::Closed { goes_on: true, .. } if mode == RunMode::Named => Some(release()),
-        HookEventKind::Closed { .. } if facts.open_effects().next().is_some() => Some(release()),
+        HookEventKind::Closed { .. } if facts.has_open_effect() => Some(release()),
         HookEventKind::Closed { reason, .. } => {
             let detail = json!({ "session_end": reason, "last_step": facts.row.current_tool });
             Some(WorkerAct::EndSession(Detail::of(&detail)))

@@ -163,10 +163,7 @@ impl Imported<'_> {
 
     /// A call that has lasted longer than it can take is waiting for a person.
     fn question_by_duration(&self) -> Option<(Time, HookEventKind)> {
-        // Calls are made in turn, so a later one may only be waiting for the first. A subagent's come before its caller's.
-        let calls = &self.session.calls;
-        let call = calls.iter().find(|call| call.subagent.is_some()).or(calls.first());
-        let call = call.filter(|_| self.may_hide_question())?;
+        let call = self.session.current_call().filter(|_| self.may_hide_question())?;
         let lacks_command = is_shell(call) && self.process.children == ChildProcesses::None;
         let (lasted, (yielding, longest)) = (self.now.since(self.last_at), YIELDING_TOOL);
         let kind = if (is_quick(call) || lacks_command) && lasted > QUICK {

@@ -2,7 +2,7 @@
 //! meanwhile.
 
 use crate::decide::fleet::view::{JudgedRun, SourceView};
-use crate::decide::run::{clock, usual};
+use crate::decide::run::{clock, usual, verdict};
 use crate::model::*;
 
 /// How late cron or a loaded host may start a pass without anything being wrong.
@@ -127,9 +127,7 @@ pub fn stalled_since(
     let since = by_clock.into_iter().chain(sampled_since(run, sample)).min()?;
     let is_past =
         view.now.since(since) > usual::limit(&run.facts, &view.policies.of(&run.facts.row));
-    let is_excused = !run.facts.awaits().is_empty()
-        || run.facts.worked_on_by().is_some()
-        || run.judgement.is_inside_deadline(view.now);
+    let is_excused = verdict::may_stand_still(&run.facts, &run.judgement, view.now);
     (is_past && run.facts.is_working() && !is_excused).then_some(since)
 }
 
@@ -138,7 +136,7 @@ pub fn take_sample(view: &SourceView, last: Option<&ProgressSample>) -> Option<P
     let working = || view.runs.iter().filter(|run| run.facts.is_working());
     let shortest = working().map(|run| view.policies.of(&run.facts.row).stall_after).min();
     let stall_after = shortest.unwrap_or(view.policies.base().stall_after);
-    let period = Span::millis(stall_after.as_millis() / SAMPLES_PER_STALL);
+    let period = stall_after.divided_by(SAMPLES_PER_STALL);
     // A sample from the future was taken before the clock was set back, so its times are useless.
     let last = last.filter(|last| last.taken_at <= view.now);
     if last.is_some_and(|last| view.now.since(last.taken_at) < period) {

@@ -32,6 +32,13 @@ pub enum FindingCode {
     AlertsUndelivered,
 }
 
+impl FindingCode {
+    /// The words with which a finding's message begins, such as `queue starved`.
+    pub fn title(self) -> String {
+        self.to_string().replace('_', " ")
+    }
+}
+
 /// A problem with the fleet that no single run's verdict shows, such as a starved queue.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
@@ -204,6 +211,9 @@ pub struct BacklogNumbers {
 }
 
 impl FindingNumbers {
+    /// How many runs a finding lists in `run_ids`, where there may be any number.
+    pub const LISTED_RUNS: usize = 20;
+
     pub fn queue(&self) -> Option<&Queue> {
         match self {
             Self::PassedOver { backlog, .. } => backlog.queue.as_ref(),

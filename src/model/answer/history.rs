@@ -115,6 +115,13 @@ pub struct StateEvent {
     pub last_audit_id: Option<i64>,
 }
 
+impl StateEvent {
+    /// The audit row id by which the change is sorted. With no audit row before it, it comes just after progress.
+    pub fn sort_id(&self) -> i64 {
+        self.last_audit_id.unwrap_or(i64::MIN + 1)
+    }
+}
+
 /// What happened to a run at a change of its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
@@ -160,6 +167,11 @@ impl AuditRow {
             [Revoke, Extend, Pause, Resume, Cancel, Retry, Reconcile, Amend, Ack];
         const BY_WATCHDOG: [Action; 5] = [Recover, MarkStalled, ClearStalled, Park, Terminate];
         self.known().is_some_and(|it| BY_OPERATOR.contains(&it) || BY_WATCHDOG.contains(&it))
+    }
+
+    /// An age that the row's evidence gives, such as `progress_age_s`.
+    pub fn age_in_evidence(&self, member: &str) -> Option<Span> {
+        self.evidence.as_ref()?.value()[member].as_f64().map(Span::from_seconds)
     }
 
     /// The parsed action. `None` if this version does not know its name.
@@ -257,7 +269,7 @@ impl TimelineEntry {
             EntryBody::Transcript(_) => return [at, i64::MIN, i64::MIN],
             EntryBody::Progress { .. } => i64::MIN,
             EntryBody::Audit(act) => act.id,
-            EntryBody::State(change) => change.last_audit_id.unwrap_or(i64::MIN + 1),
+            EntryBody::State(change) => change.sort_id(),
         };
         [at, self.seq.map_or(i64::MAX, |seq| seq.0), id]
     }

@@ -122,16 +122,18 @@ pub fn is_secret_parameter(name: &str) -> bool {
 /// Whether the member `name` of someone else's JSON, whose value is `json`, holds a secret. A bare `key` does not: it is
 /// often the idempotency key by which a call is looked up.
 pub fn is_secret_member(name: &str, json: &str) -> bool {
-    let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
     let is_blank = matches!(json, "null" | "true" | "false" | "\"\"");
-    let is_named =
-        is_secret_anywhere(name) || MEMBER_ENDINGS.iter().any(|ending| letters.ends_with(ending));
+    let is_named = is_secret_anywhere(name) || has_ending(name, &MEMBER_ENDINGS);
     !is_blank && (is_named || is_access_token(name, json))
 }
 
 fn is_secret_anywhere(name: &str) -> bool {
+    has_ending(name, &SECRET_ENDINGS)
+}
+
+fn has_ending(name: &str, endings: &[&str]) -> bool {
     let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
-    SECRET_ENDINGS.iter().any(|ending| letters.ends_with(ending))
+    endings.iter().any(|ending| letters.ends_with(ending))
 }
 
 /// The secret between `://` and `@` in each URL.
