@@ -98,6 +98,7 @@ impl Actions {
         *self == Self::default()
     }
 
+    /// Whether runwatch may perform any operation at all.
     pub fn is_on(&self) -> bool {
         Operation::iter().any(|operation| self.can(operation))
     }
@@ -106,6 +107,7 @@ impl Actions {
         Operation::iter().filter_map(|operation| self.get(operation)).any(|it| it.sql.is_some())
     }
 
+    /// Overrides a preset's actions with those that are set in `own`.
     pub fn amend(&mut self, mut own: Self) {
         for (template, given) in self.each_mut().into_iter().zip(own.each_mut()) {
             *template = given.take().or(template.take());

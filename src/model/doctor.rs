@@ -161,7 +161,7 @@ pub struct RecentSample {
 /// Everything that `doctor` reads from a database's tables.
 #[derive(Clone, Debug)]
 pub struct DoctorFacts {
-    pub shape: SchemaFacts,
+    pub schema: SchemaFacts,
     pub counts: RowCounts,
     pub tokens: TokenHistory,
     pub sample: RecentSample,
@@ -183,6 +183,5 @@ pub struct RowAndLogCounts {
 pub struct LogSize {
     pub head: u64,
     pub events: u64,
-    /// How many distinct sequence numbers the events have.
-    pub places: u64,
+    pub distinct_seqs: u64,
 }

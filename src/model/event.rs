@@ -107,7 +107,7 @@ impl Event {
         Self { seq, kind, at, detail, bytes_hash: None }
     }
 
-    pub fn mark(&self) -> EventHeader {
+    pub fn header(&self) -> EventHeader {
         EventHeader { seq: self.seq, kind: self.kind.clone(), at: self.at.clone() }
     }
 }

@@ -23,7 +23,7 @@ pub struct PastWrite {
     pub act: AuditRow,
     /// The run after the write. `None` if a trigger wrote the audit row.
     pub image: Option<RunImage>,
-    /// Whether plain SQL left the token and the sequence alone. The triggers of version 0.1 do not record this.
+    /// Whether plain SQL left the token and the sequence alone. `None` if its trigger did not record that.
     pub is_same_fence: Option<bool>,
     pub effect: Option<Effect>,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::shared::one_blank;
+use super::shared::shared_default;
 use super::{Event, EventClass, EventHeader, Seq, Shared, Span, StoredTime, Time};
 
 /// A hash of what a run's step did, used to detect loops: a step with an earlier step's fingerprint is a repeat.
@@ -41,7 +41,7 @@ pub struct ErrorAnswer {
 /// run's other steps and find repeats.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StepSignature {
-    pub mark: EventHeader,
+    pub header: EventHeader,
     pub class: EventClass,
     pub fingerprint: Fingerprint,
     /// Whether an equal fingerprint shows that the step did the same thing again. It does not if nothing is known
@@ -192,4 +192,4 @@ impl LogTail {
     }
 }
 
-one_blank!(LogTail, Vec<Seq>, Vec<(Seq, Time)>);
+shared_default!(LogTail, Vec<Seq>, Vec<(Seq, Time)>);

@@ -4,7 +4,7 @@ use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::shared::one_blank;
+use super::shared::shared_default;
 use super::{
     Action, Dispatch, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence,
     HeartbeatSummary, Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record,
@@ -172,7 +172,7 @@ pub struct Facts {
     pub pruned: Option<Box<Tombstone>>,
 }
 
-one_blank!(HeartbeatSummary, Record, BudgetUsage, Vec<Effect>, Vec<Transition>);
+shared_default!(HeartbeatSummary, Record, BudgetUsage, Vec<Effect>, Vec<Transition>);
 
 /// What is corrupt or missing in a run's stored data, which explains an `unreadable` verdict or a refused write.
 #[derive(Clone, Debug, PartialEq, Display)]

@@ -30,7 +30,7 @@ impl<T: Clone> Shared<T> {
 
 /// Implements `Default` so that all runs share one empty value of each type. It is a macro because
 /// a `static` cannot be generic.
-macro_rules! one_blank {
+macro_rules! shared_default {
     ($($part:ty),*) => {$(
         impl Default for Shared<$part> {
             fn default() -> Self {
@@ -40,4 +40,4 @@ macro_rules! one_blank {
         }
     )*};
 }
-pub(super) use one_blank;
+pub(super) use shared_default;

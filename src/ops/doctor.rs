@@ -32,9 +32,9 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
 fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result<SourceView>)> {
     let (source, capabilities) = (store.source(), store.capabilities());
     let storage = store.storage()?;
-    let shape = store.read(|tx| tx.shape())?;
+    let schema = store.read(|tx| tx.shape())?;
     let mut checks = doctor::storage_checks(&storage, capabilities);
-    checks.push(doctor::schema_check(&shape, source, capabilities));
+    checks.push(doctor::schema_check(&schema, source, capabilities));
     let (source, access) = (source.name.clone(), capabilities.writes);
     let mut examination = DoctorReport { source, access, checks, questions: Vec::new() };
     let outcome = (|| {
@@ -49,7 +49,7 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result
         }
         view.undelivered.extend_from_slice(apart);
         let evidence = DoctorFacts {
-            shape,
+            schema,
             counts: store.read(row_counts)?,
             tokens: store.read(token_history)?,
             sample: store.read(|tx| {

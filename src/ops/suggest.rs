@@ -61,5 +61,5 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
 fn needs(loader: &Loader, id: &RunId) -> Result<Option<RunUsage>> {
     let Some(run) = loader.one(id, LoadPurpose::Verdict)? else { return Ok(None) };
     let record = loader.record_of(&run, usize::MAX)?;
-    Ok(Some(suggest::needs(&run.facts, &record, loader.tx.capabilities())))
+    Ok(Some(suggest::usage(&run.facts, &record, loader.tx.capabilities())))
 }

@@ -6,6 +6,7 @@ use crate::decide::run::verdict::Judgement;
 use crate::decide::run::{clock, effects, progress, session};
 use crate::model::*;
 
+/// Ends the lease. A run that waits for someone stays BLOCKED, and any other is requeued or left to be reconciled.
 pub fn revoke(edit: &mut RunEdit, retry_safe: bool) -> Result<()> {
     let facts = edit.before;
     let is_sessions_own_wait =
@@ -124,7 +125,7 @@ pub fn evidence(facts: &Facts, judged: &Judgement, now: Time) -> Detail {
     let beat = facts.beat_summary.newest.as_ref();
     Detail::of(&serde_json::json!({
         "verdict": judged.verdict,
-        "liveness": judged.signal.liveness,
+        "liveness": judged.heartbeats.liveness,
         "lease_owner": facts.lease_owner(),
         "lease_token": facts.row.token.valid(),
         "heartbeat_at": beat.map(|beat| beat.at),

@@ -248,15 +248,17 @@ fn sign_of_life(
     }
     let (promise, began_at, policy) = (owner.promise, effect.began_at, edit.policy);
     let expected_since = began_at.filter(|_| edit.before.keeps.beats);
-    let signal = LivenessCheck::of(&beat_summary, promise, expected_since, edit.now, policy);
-    let stopped = proof::heartbeats_stopped(&beat_summary, promise, &signal, began_at, policy);
+    let heartbeats = LivenessCheck::of(&beat_summary, promise, expected_since, edit.now, policy);
+    let stopped = proof::heartbeats_stopped(&beat_summary, promise, &heartbeats, began_at, policy);
     match (stopped, &beat_summary.newest) {
         // A wrapper may fall silent while processes that its command started are still running.
         (Some(_), _) if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) => {
             Some("its processes cannot be seen from here".to_owned())
         }
         (Some(_), _) => None,
-        (None, Some(beat)) if !matches!(signal.liveness, Liveness::Down | Liveness::Unknown) => {
+        (None, Some(beat))
+            if !matches!(heartbeats.liveness, Liveness::Down | Liveness::Unknown) =>
+        {
             Some(format!("it sent a heartbeat {} ago", edit.now.since(beat.at)))
         }
         (None, _) => Some("nothing shows that it stopped".to_owned()),

@@ -235,6 +235,7 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
     }
 }
 
+/// Records a progress event, and moves the run to the phase `to` if one is given.
 fn advance(
     edit: &mut RunEdit,
     phase: Phase,

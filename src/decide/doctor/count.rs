@@ -32,7 +32,7 @@ pub fn run(counts: &mut RowCounts, run: &RowAndLogCounts, now: Time) {
             Stored::Valid(_) | Stored::Missing => {}
         }
     }
-    let Some(LogSize { head, events, places }) = run.log else { return };
+    let Some(LogSize { head, events, distinct_seqs }) = run.log else { return };
     let seq = run.seq.valid().and_then(|seq| u64::try_from(seq).ok()).unwrap_or(0);
     counts.events += events;
     match seq.cmp(&head) {
@@ -40,10 +40,10 @@ pub fn run(counts: &mut RowCounts, run: &RowAndLogCounts, now: Time) {
         Ordering::Less => counts.log_ahead.add(format_args!("{id} (row {seq}, log {head})")),
         Ordering::Equal => {}
     }
-    if places < head {
-        counts.gaps.add(format_args!("{id} ({} of {head} missing)", head - places));
+    if distinct_seqs < head {
+        counts.gaps.add(format_args!("{id} ({} of {head} missing)", head - distinct_seqs));
     }
-    if places < events {
+    if distinct_seqs < events {
         counts.repeats.add(id);
     }
 }

@@ -14,21 +14,21 @@ const RAISE: &str = "every claim and every end of a lease must set lease_token t
 const SET_CLOCK: &str = "set the writer's clock, and have it write UTC or give its offset";
 const WRITE_TIMES: &str = "write times as RFC 3339; a number must give a year from 2000 to 2199, and a zone needs its offset";
 
-pub fn schema_check(shape: &SchemaFacts, source: &Source, capabilities: Capabilities) -> Check {
+pub fn schema_check(schema: &SchemaFacts, source: &Source, capabilities: Capabilities) -> Check {
     let init = source.aim(CommandLine::new("init"));
-    if shape.dropped.any() {
-        let message = format!("some of what init added is gone: {}", shape.dropped);
+    if schema.dropped.any() {
+        let message = format!("some of what init added is gone: {}", schema.dropped);
         let fix = "init restores public tables, their indexes and triggers; restore anything else from a backup";
         return Schema.problem(message, fix).then(init);
     }
-    if shape.unknown_columns.any() {
+    if schema.unknown_columns.any() {
         return Schema
-            .problem(shape.unknown_columns.to_string(), "rename each with AS, or leave it out");
+            .problem(schema.unknown_columns.to_string(), "rename each with AS, or leave it out");
     }
-    let tables = [(shape.keeps.log, "run_progress"), (shape.keeps.beats, "heartbeats")];
+    let tables = [(schema.keeps.log, "run_progress"), (schema.keeps.beats, "heartbeats")];
     let mut lacks: Vec<_> =
         tables.into_iter().filter(|(kept, _)| !kept).map(|(_, name)| name).collect();
-    lacks.extend(shape.lacking_columns.iter().filter(|_| !capabilities.has_audit_log));
+    lacks.extend(schema.lacking_columns.iter().filter(|_| !capabilities.has_audit_log));
     let lacking = prefixed("; its owner keeps no ", (!lacks.is_empty()).then(|| lacks.join(", ")));
     match capabilities.writes {
         WriteAccess::Never => Schema.ok(format!("a snapshot, which is never written{lacking}")),
@@ -77,8 +77,8 @@ fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Chec
     Rows.unless(&faults, Rows.ok(format!("{}, all readable", counted(counts.runs, "run"))))
 }
 
-fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
-    if !shape.keeps.log {
+fn log(DoctorFacts { schema, counts, .. }: &DoctorFacts) -> Vec<Check> {
+    if !schema.keeps.log {
         let note =
             Log.note("there is no log to check the rows against, so progress_at is taken on trust");
         return vec![note.fixed_by("have workers add a row to run_progress with each step")];

@@ -38,8 +38,8 @@ pub fn questions(
 }
 
 fn progress_kinds(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
-    let DoctorFacts { shape, sample, .. } = evidence;
-    if !shape.keeps.log {
+    let DoctorFacts { schema, sample, .. } = evidence;
+    if !schema.keeps.log {
         return (CannotTell, "There is no log, so any change of progress_at counts.".into());
     }
     if sample.events == 0 {
@@ -132,10 +132,10 @@ fn fenced(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
 }
 
 fn retry_loop(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
-    let DoctorFacts { shape, sample, .. } = evidence;
+    let DoctorFacts { schema, sample, .. } = evidence;
     let looping = runs_judged(view, Verdict::Looping);
     let now = if looping.any() { format!(" Looping now: {looping}.") } else { String::new() };
-    if !shape.keeps.log {
+    if !schema.keeps.log {
         (Yes, "With no log, a loop that touches progress_at looks like work.".into())
     } else if sample.events == 0 {
         (CannotTell, NO_EVENT.into())
@@ -174,7 +174,7 @@ fn stall_response(view: &SourceView) -> ReplyWithEvidence {
     };
     let beating = runs_where(view, |run| {
         run.judgement.verdict == Verdict::Stalled
-            && matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Late)
+            && matches!(run.judgement.heartbeats.liveness, Liveness::Alive | Liveness::Late)
     });
     if beating.any() {
         text += &format!(" In that state now: {beating}.");
@@ -194,7 +194,7 @@ fn needs_reconcile(view: &SourceView) -> ReplyWithEvidence {
 }
 
 fn restart_safe(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
-    let DoctorFacts { shape, tokens, .. } = evidence;
+    let DoctorFacts { schema, tokens, .. } = evidence;
     if view.capabilities.is_run_by_engine {
         (CannotTell, "runwatch's own recoveries are fenced and kept in its ledger. The engine's own retries are neither.".into())
     } else if !view.capabilities.has_audit_log {
@@ -202,8 +202,8 @@ fn restart_safe(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence 
         (CannotTell, text.into())
     } else if tokens.went_back.any() || tokens.claims_with_old_token.any() {
         (No, "A token has been used twice, so a worker that was fenced out may write again.".into())
-    } else if shape.dropped.any() {
-        (CannotTell, format!("Changes may go unrecorded without {}.", shape.dropped))
+    } else if schema.dropped.any() {
+        (CannotTell, format!("Changes may go unrecorded without {}.", schema.dropped))
     } else {
         let unrecorded = if view.policies.base().retry_safe {
             "The policy's retry_safe retries work that recorded no effect."
@@ -217,8 +217,8 @@ fn restart_safe(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence 
     }
 }
 
-fn boundaries(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> ReplyWithEvidence {
-    if !shape.keeps.log {
+fn boundaries(DoctorFacts { schema, counts, .. }: &DoctorFacts) -> ReplyWithEvidence {
+    if !schema.keeps.log {
         (No, "There is no log, so only each row's own claim remains.".into())
     } else if counts.log_behind.any() {
         (No, format!("The log stops short of the row: {}.", counts.log_behind))

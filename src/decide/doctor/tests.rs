@@ -32,7 +32,7 @@ fn fixture(add_fault: Fault) -> Fixture {
     };
     let keeps = RecordedTables { log: true, beats: true };
     let evidence = DoctorFacts {
-        shape: SchemaFacts { keeps, ..SchemaFacts::default() },
+        schema: SchemaFacts { keeps, ..SchemaFacts::default() },
         counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
         tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
         sample: RecentSample { events: 1, ..RecentSample::default() },
@@ -56,7 +56,7 @@ impl Fixture {
     fn checks(&self) -> Vec<Check> {
         let Self { evidence, view, .. } = self;
         let mut checks = storage_checks(&self.storage(), view.capabilities);
-        checks.push(schema_check(&evidence.shape, &view.source, view.capabilities));
+        checks.push(schema_check(&evidence.schema, &view.source, view.capabilities));
         checks.extend(data_checks(evidence, view));
         checks
     }
@@ -83,7 +83,7 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|it| it.file.lock = Some(HeldLock { pid: 1, held: Span::ZERO }), "lock"),
         (|it| (it.file.medium, it.view.capabilities) = (FileSystemKind::Network, SNAPSHOT), ""),
         (|it| it.on_server().volatile.add("x"), "durability"),
-        (|it| it.evidence.shape.dropped.add("x"), "schema"),
+        (|it| it.evidence.schema.dropped.add("x"), "schema"),
         (|it| it.evidence.counts.duplicate_ids.add("x"), "rows"),
         (|it| it.evidence.counts.log_ahead.add("x"), "log"),
         (|it| it.evidence.counts.gaps.add("x"), "gaps"),
@@ -105,8 +105,8 @@ fn what_cannot_be_checked_is_a_note() {
     let cases: &[(Fault, &str)] = &[
         (|_| {}, "wal"),
         (|it| it.file.is_world_writable = true, "wal ownership"),
-        (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
-        (|it| it.evidence.shape.lacking_columns = vec!["queue"], "wal"),
+        (|it| it.evidence.schema.keeps.log = false, "wal schema log"),
+        (|it| it.evidence.schema.lacking_columns = vec!["queue"], "wal"),
         (|it| it.view.capabilities = PLAIN, "wal schema tokens"),
         (|it| it.view.capabilities = MAPPED, "wal schema tokens"),
         (|it| it.view.ticks.clear(), "wal watchdog"),
@@ -122,7 +122,7 @@ fn what_cannot_be_checked_is_a_note() {
 #[test]
 fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
     let cases: &[(Question, Fault, QuestionAnswer)] = &[
-        (ProgressKinds, |it| it.evidence.shape.keeps.log = false, CannotTell),
+        (ProgressKinds, |it| it.evidence.schema.keeps.log = false, CannotTell),
         (ProgressKinds, |it| it.evidence.sample.events = 0, CannotTell),
         (Durable, |_| {}, Yes),
         (Durable, |it| it.evidence.counts.log_behind.add("x"), No),
@@ -140,15 +140,15 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (Fenced, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
         (RetryLoop, |_| {}, No),
-        (RetryLoop, |it| it.evidence.shape.keeps.log = false, Yes),
+        (RetryLoop, |it| it.evidence.schema.keeps.log = false, Yes),
         (RetryLoop, |it| it.evidence.sample.events_without_detail = 1, Yes),
         (RetryLoop, |it| it.evidence.sample.events = 0, CannotTell),
         (RestartSafe, |_| {}, Yes),
         (RestartSafe, |it| it.view.capabilities = PLAIN, CannotTell),
         (RestartSafe, |it| it.evidence.tokens.claims_with_old_token.add("x"), No),
-        (RestartSafe, |it| it.evidence.shape.dropped.add("x"), CannotTell),
+        (RestartSafe, |it| it.evidence.schema.dropped.add("x"), CannotTell),
         (Boundaries, |_| {}, Yes),
-        (Boundaries, |it| it.evidence.shape.keeps.log = false, No),
+        (Boundaries, |it| it.evidence.schema.keeps.log = false, No),
         (Boundaries, |it| it.evidence.counts.gaps.add("x"), No),
         (Boundaries, |it| it.evidence.counts.events = 0, CannotTell),
     ];

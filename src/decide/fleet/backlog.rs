@@ -296,7 +296,7 @@ fn free_worker(queue: &LateQueue) -> Option<String> {
     // The stalled run pages, and the workers that are free may not serve its queue.
     let is_held_up = queue.working.iter().any(|run| {
         run.judgement.verdict == Verdict::Stalled
-            && run.judgement.signal.liveness == Liveness::Alive
+            && run.judgement.heartbeats.liveness == Liveness::Alive
     });
     let is_overdue = queue.longest_wait() > queue.wait_after();
     if is_held_up && !is_overdue {
@@ -357,7 +357,7 @@ fn passed_over(queue: &LateQueue, words: &FleetWording) -> Option<Finding> {
         partition_key: dispatch.partition,
         app_version: dispatch.version,
     };
-    let next = vec![queue.view.place().command("status", &run.facts)];
+    let next = vec![queue.view.run_source().command("status", &run.facts)];
     Some(Finding {
         next,
         missing_version,

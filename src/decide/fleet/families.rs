@@ -44,7 +44,7 @@ fn deadlock_cycle(view: &SourceView) -> Option<Finding> {
     };
     let what = |runs| format!("in {source}, {runs} wait for each other{behind}; {remedy}");
     let found = finding(FindingCode::Deadlock, caught.map(|run| &run.row.id).collect(), what);
-    let next = vec![view.place().command("status", first)];
+    let next = vec![view.run_source().command("status", first)];
     Some(found.in_source(source, next))
 }
 

@@ -41,13 +41,14 @@ fn mass_silence(views: &[SourceView], words: &FleetWording) -> Option<Finding> {
     let mut down: BTreeMap<&WorkerId, (Span, Span)> = BTreeMap::new();
     for view in views {
         for run in &view.runs {
-            let signal = run.judgement.signal;
+            let heartbeats = run.judgement.heartbeats;
             let owner = run.facts.lease_owner().filter(|owner| is_down.get(owner) == Some(&true));
             if let (Some(owner), Some(since), Some(interval)) =
-                (owner, signal.since, signal.interval)
+                (owner, heartbeats.since, heartbeats.interval)
             {
-                let down_for =
-                    view.now.since(since + signal.down_window(&view.policies.of(&run.facts.row)));
+                let down_for = view
+                    .now
+                    .since(since + heartbeats.down_window(&view.policies.of(&run.facts.row)));
                 let known = down.entry(owner).or_insert((down_for, interval));
                 *known = (down_for, interval).min(*known);
             }
@@ -94,7 +95,7 @@ fn conflicts(view: &SourceView) -> impl Iterator<Item = Finding> {
                 format!("effect conflict: {message}"),
                 numbers,
             )
-            .in_source(&view.source.name, vec![view.place().command("reconcile", &run.facts)])
+            .in_source(&view.source.name, vec![view.run_source().command("reconcile", &run.facts)])
         })
     })
 }

@@ -85,7 +85,7 @@ fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     for SourceView { runs, beat_summaries, policies, now, .. } in views {
         for JudgedRun { facts, judgement } in runs {
             if let Some(owner) = facts.lease_owner() {
-                let liveness = judgement.signal.liveness;
+                let liveness = judgement.heartbeats.liveness;
                 note(owner, liveness, &facts.beat_summary, *now, Some(facts));
             }
         }

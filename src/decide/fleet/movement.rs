@@ -6,7 +6,7 @@ use crate::decide::run::log;
 use crate::model::*;
 
 /// How many rows are read even if no queue looks stuck, so that each active queue has a figure.
-/// Rows are only roughly in time order, so a search also ends after this many old rows in a row.
+/// Such a search ends sooner if an eighth as many rows in a row are too old to matter.
 const TAIL_ROWS: usize = 1000;
 /// How many old rows are read in search of any progress at all. Only a figure in a message depends
 /// on it.

@@ -27,8 +27,8 @@ fn millis(span: Span) -> u64 {
 }
 
 /// Measures a finished run, from its whole record.
-pub fn needs(facts: &Facts, record: &RunRecord, capabilities: Capabilities) -> RunUsage {
-    let began_at = budget::began_at(facts).or_else(|| record.steps.last()?.mark.at.valid());
+pub fn usage(facts: &Facts, record: &RunRecord, capabilities: Capabilities) -> RunUsage {
+    let began_at = budget::began_at(facts).or_else(|| record.steps.last()?.header.at.valid());
     let steps = if facts.keeps.log {
         Some(record.steps.len() as u64)
     } else {

@@ -73,7 +73,7 @@ fn workers_are_listed_worst_first_without_those_that_left() {
         |name, seconds| (WorkerId::new(name), (*beating(seconds).facts.beat_summary).clone());
     view.beat_summaries = vec![idle("idle", 240), idle("left", 0), idle("quiet", 1)];
     view.runs.extend(view_of(vec![named(&silent(0), "a")], at(0), "").runs);
-    view.runs[2].judgement.signal.liveness = Liveness::Unknown;
+    view.runs[2].judgement.heartbeats.liveness = Liveness::Unknown;
     let workers = measured(view, None).0.workers;
     let names: Vec<_> = workers.iter().map(|report| report.worker.as_str()).collect();
     assert_eq!(names, ["dead", "quiet", "ok", "idle", "a"]);

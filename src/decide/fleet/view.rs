@@ -200,12 +200,13 @@ impl SourceView {
         }
     }
 
-    pub fn place(&self) -> RunSource<'_> {
+    /// What is needed to suggest commands for this source's runs.
+    pub fn run_source(&self) -> RunSource<'_> {
         RunSource::new(&self.source, self.capabilities)
     }
 
     pub fn effects(&self, run: &JudgedRun) -> Vec<EffectReport> {
-        report::effects(self.place(), &run.facts, self.now, &self.policies.of(&run.facts.row))
+        report::effects(self.run_source(), &run.facts, self.now, &self.policies.of(&run.facts.row))
     }
 
     pub fn report(&self, run: &JudgedRun) -> RunReport {
@@ -214,7 +215,7 @@ impl SourceView {
         let needs_force = stored.is_some_and(|stored| {
             judge(&run.facts, self.now, &stored.of(&run.facts.row)).shows_nothing_stuck()
         });
-        let source = RunSource { needs_force, ..self.place() };
+        let source = RunSource { needs_force, ..self.run_source() };
         report::judged_run(source, &run.facts, &run.judgement, self.now, &policy)
     }
 

@@ -84,8 +84,8 @@ pub fn undelivered(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
             |view: &&SourceView| view.undelivered.iter().any(|it| it.receiver == backlog.receiver);
         // If no watchdog has tried to deliver it, its receiver was removed from the configuration.
         let was_tried = backlog.last_error.is_some();
-        let order = if was_tried { BacklogAction::Resend } else { BacklogAction::Discard };
-        let command = CommandLine::new("watch").option("--backlog", order);
+        let action = if was_tried { BacklogAction::Resend } else { BacklogAction::Discard };
+        let command = CommandLine::new("watch").option("--backlog", action);
         let command = command.option("--receiver", &backlog.receiver);
         let resend =
             views.iter().filter(holds).take(3).map(|view| view.source.aim(command.clone()));

@@ -15,7 +15,8 @@ pub const CLAIM_TABLE_WORDS: &[&str] =
 pub const FAILURE_TABLE_WORDS: &[&str] = &["failed", "dead", "discarded"];
 /// Words in the name of a table whose rows may each be of one attempt only.
 pub const ERROR_TABLE_WORDS: &[&str] = &["failure", "error", "exception"];
-/// Other words in the name of a table that says what state a run is in.
+/// Other words in the name of a table that says what state a run is in. They are spelt as [`nouns`] leaves
+/// them, so `status` is `statu`.
 pub const STATE_TABLE_WORDS: &[&str] = &[
     "ready",
     "scheduled",

@@ -72,11 +72,11 @@ fn signature(entry: &TimelineEntry, policy: &Policy) -> Option<u64> {
             }
         }
         EntryBody::State(change) => (&change.event, &change.reason).hash(&mut hasher),
-        EntryBody::Transcript(told) => told
+        EntryBody::Transcript(transcript) => transcript
             .fingerprint
             .as_ref()
-            .or(told.text.as_ref())
-            .filter(|_| told.took_s.is_none() || told.call.is_some())?
+            .or(transcript.text.as_ref())
+            .filter(|_| transcript.took_s.is_none() || transcript.call.is_some())?
             .hash(&mut hasher),
         EntryBody::Audit(act) => {
             (&act.actor, &act.reason, act.after.state.text()).hash(&mut hasher);

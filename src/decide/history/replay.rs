@@ -121,7 +121,7 @@ fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts 
         facts.row.owner = facts.row.owner.take().or(row.owner.clone());
         facts.row.leased_at = row.leased_at.clone();
     }
-    // Images that version 0.1 wrote have no parent.
+    // Plain SQL leaves no image that would name the parent, so it is taken to have been the present one.
     facts.row.parent = facts.row.parent.take().or_else(|| today?.parent.clone());
     facts.owner = facts.row.owner.clone();
 
@@ -189,7 +189,7 @@ fn apply_write(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
     now.owner = write.act.worker.clone().or(now.owner.take());
 }
 
-/// Guesses whether the progress was written before `write`, in its own statement. Older triggers do not record it.
+/// Guesses whether the progress was written before `write`, in its own statement, if the audit row does not say.
 fn follows_progress(write: &PastWrite, history: &RunHistory) -> bool {
     let logged = history.last_event.iter().map(|event| (event.seq, &event.at));
     let in_row = history.today.iter().map(|today| (today.seq(), &today.row.progress_at));

@@ -123,14 +123,14 @@ pub fn recorded(report: &CallReport, has_failed: Option<bool>) -> RecordedCall {
 
 /// Whether an entry of a hooked session's own log adds to what its transcript tells.
 pub fn adds_to_transcript(entry: &TimelineEntry) -> bool {
-    let is_told = |action| {
+    let is_in_transcript = |action| {
         matches!(
             action,
             Action::Enqueue | Action::Claim | Action::Step | Action::Block | Action::Unblock
         )
     };
     match entry.act() {
-        Some(act) => !act.known().is_some_and(is_told),
+        Some(act) => !act.known().is_some_and(is_in_transcript),
         None => {
             let is_hooks_own = |event: Event| match event.kind {
                 Kind::BlockerSaved => {

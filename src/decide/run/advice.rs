@@ -156,7 +156,10 @@ pub fn more_time(target: RunSource, run: DryRun, judged: &Judgement) -> Option<C
     let DryRun { facts, now, policy } = run;
     let is_merely_slow = judged.verdict == Verdict::Stalled
         && facts.past.is_none()
-        && matches!(judged.signal.liveness, Liveness::Alive | Liveness::Late | Liveness::Unknown)
+        && matches!(
+            judged.heartbeats.liveness,
+            Liveness::Alive | Liveness::Late | Liveness::Unknown
+        )
         && facts.row.retry_count.unwrap_or(0) == 0
         && progress::repeats(facts, policy).is_none()
         && progress::last_error(facts, policy).is_none()

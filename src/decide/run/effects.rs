@@ -24,7 +24,7 @@ pub fn is_open(facts: &Facts) -> bool {
     !facts.is_final() || facts.has_unsettled_effect()
 }
 
-/// An open unnamed effect, which stands for whatever the current or last owner did.
+/// A new, open effect with no key. It stands for whatever the current or last owner did without recording it.
 pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
     let mut owner = facts.recorded_owner();
     // The end of an earlier step's process does not show that the worker has stopped.

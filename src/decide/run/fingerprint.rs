@@ -15,7 +15,7 @@ const DIGEST_CHARACTERS: usize = 16;
 const RULES_VERSION: u32 = 1;
 
 pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSignature {
-    let mut signature = incomparable(event.mark(), class);
+    let mut signature = incomparable(event.header(), class);
     // Each reconciliation is a decision of its own, however it is worded.
     let detail =
         event.detail.as_ref().filter(|it| !it.is_omitted() && class != EventClass::Reconciled);
@@ -62,10 +62,10 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
 }
 
 /// The signature of a step that repeats no other.
-fn incomparable(mark: EventHeader, class: EventClass) -> StepSignature {
+fn incomparable(header: EventHeader, class: EventClass) -> StepSignature {
     StepSignature {
-        fingerprint: Fingerprint::Distinct(mark.seq),
-        mark,
+        fingerprint: Fingerprint::Distinct(header.seq),
+        header,
         class,
         is_comparable: false,
         error: None,
@@ -93,12 +93,13 @@ fn says_what_it_did(
 }
 
 pub fn of_failed_call(call: &FailedCall) -> StepSignature {
-    let mark = EventHeader { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) };
+    let header =
+        EventHeader { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) };
     StepSignature {
         fingerprint: Fingerprint::Explicit(hash(&call.fingerprint)),
         is_comparable: true,
         name: Some(call.tool.to_string()),
-        ..incomparable(mark, EventClass::Failed)
+        ..incomparable(header, EventClass::Failed)
     }
 }
 
@@ -155,7 +156,7 @@ fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Optio
     Some(ErrorAnswer { answer: hash(&(&signature.name, output)), wording: hash(&wording) })
 }
 
-/// For comparisons within one process only. The value may change between Rust releases.
+/// The value may change between Rust releases. Only [`CycleSamples`] store a part of it, and they prove nothing.
 fn hash(value: &impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

@@ -22,8 +22,8 @@ pub fn lists(kind: &Kind, parts: &[Cleaned]) -> Option<StepLists> {
     for part in parts {
         let mut from = 0;
         for items in &part.lists {
-            part.text[from..items.first()?.place.start].hash(&mut rest);
-            from = items.last()?.place.end;
+            part.text[from..items.first()?.range.start].hash(&mut rest);
+            from = items.last()?.range.end;
             lists.push(list_end(&part.text, items));
         }
         part.text[from..].hash(&mut rest);
@@ -35,7 +35,7 @@ fn list_end(text: &[u8], items: &[CleanedItem]) -> ListEnd {
     let (mut prefix, mut hashes) = (DefaultHasher::new(), Vec::new());
     for (index, item) in items.iter().enumerate() {
         let mut own = DefaultHasher::new();
-        own.write(&text[item.place.clone()]);
+        own.write(&text[item.range.clone()]);
         let own = own.finish();
         prefix.write_u64(own);
         // The item before the added ones is kept too, since its prefix identifies the history.
@@ -44,7 +44,7 @@ fn list_end(text: &[u8], items: &[CleanedItem]) -> ListEnd {
         }
     }
     let says_nothing =
-        |item: &&CleanedItem| is_acknowledgement(&text[item.place.clone()], item.had_fresh_id);
+        |item: &&CleanedItem| is_acknowledgement(&text[item.range.clone()], item.had_fresh_id);
     let acknowledgements = items.iter().rev().take(MOST_ADDED).take_while(says_nothing).count();
     ListEnd { length: items.len(), items: hashes, acknowledgements }
 }

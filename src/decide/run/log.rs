@@ -47,7 +47,7 @@ pub(super) fn most_steps(seeks_long_cycle: bool, policy: &Policy) -> usize {
 /// Updates the facts for an event that runwatch is appending. Such an event is never ignored.
 pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
     let tail = facts.log.to_mut();
-    (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
+    (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.header()));
     if !event.kind.is_reconciliation() {
         tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
     }
@@ -79,7 +79,7 @@ pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, po
 }
 
 fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
-    let (tail, record, through) = (facts.log.to_mut(), facts.record.to_mut(), step.mark.seq);
+    let (tail, record, through) = (facts.log.to_mut(), facts.record.to_mut(), step.header.seq);
     let seeks_long_cycle = long_cycle::is_suspected(record);
     tail.steps.insert(0, step);
     tail.steps.truncate(most_steps(seeks_long_cycle, policy));
@@ -102,7 +102,7 @@ fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
         && let (stale, count) = repeats::stale(&tail.steps)
         && count > note.count
     {
-        (note.count, note.before) = (count, tail.steps.get(stale).map(|step| step.mark.clone()));
+        (note.count, note.before) = (count, tail.steps.get(stale).map(|step| step.header.clone()));
     }
     // If the scan reached its limits, the count is only a lower bound, and must not be stored.
     let note = Some(note).filter(|_| is_fresh || !tail.is_cut);
@@ -120,21 +120,21 @@ pub(super) fn summarise(
 ) {
     let steps = &tail.steps;
     let (fresh, count) = match note {
-        Some(note) if note.is_fresh => (steps.first().map(|step| step.mark.clone()), 0),
+        Some(note) if note.is_fresh => (steps.first().map(|step| step.header.clone()), 0),
         Some(note) => (note.before.clone(), note.count),
         None => {
             let (stale, count) = repeats::stale(steps);
-            (steps.get(stale).map(|step| step.mark.clone()), count)
+            (steps.get(stale).map(|step| step.header.clone()), count)
         }
     };
-    let newest_boundary = tail.boundary.as_ref().map(Event::mark);
+    let newest_boundary = tail.boundary.as_ref().map(Event::header);
     tail.last_new = if count < FEWEST_REPEATS { newest_boundary } else { fresh.clone() };
     tail.is_cut = is_cut && note.is_none() && count >= FEWEST_REPEATS;
     tail.repeats = repeats::describe(steps, count, fresh.as_ref(), policy).map(Box::new);
     tail.worked_at = tail.last_new.as_ref().filter(|_| !tail.is_cut).and_then(|new| {
-        let earlier = steps.iter().map(|step| &step.mark).filter(|mark| mark.seq < new.seq);
-        let mut marks = std::iter::once(new).chain(earlier);
-        marks.find(|mark| is_work(Some(&mark.kind), policy)).map(|mark| mark.at.clone())
+        let earlier = steps.iter().map(|step| &step.header).filter(|header| header.seq < new.seq);
+        let mut headers = std::iter::once(new).chain(earlier);
+        headers.find(|header| is_work(Some(&header.kind), policy)).map(|header| header.at.clone())
     });
     tail.last_fresh = fresh.map(Box::new);
 }

@@ -91,13 +91,13 @@ pub fn sample(samples: &mut Option<Box<CycleSamples>>, steps: &[StepSignature]) 
     let (Fingerprint::Explicit(hash) | Fingerprint::Derived(hash)) = step.fingerprint else {
         return;
     };
-    let (hash, seq) = (hash as u16, step.mark.seq);
+    let (hash, seq) = (hash as u16, step.header.seq);
     let through = samples.as_ref().map_or(Seq(0), |samples| samples.through);
     if let Some(samples) = samples {
         samples.is_suspected |= samples.hashes.contains(&hash);
     }
     let is_due = match steps.get(SAMPLE_EVERY - 1) {
-        Some(earlier) => earlier.mark.seq > through,
+        Some(earlier) => earlier.header.seq > through,
         // The run is young, or its details are so large that few steps were read.
         None => seq.0.saturating_sub(through.0) >= SAMPLE_EVERY as i64,
     };

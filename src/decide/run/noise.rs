@@ -95,7 +95,7 @@ pub struct Cleaned {
 #[derive(Debug)]
 pub struct CleanedItem {
     /// Where it is in the cleaned text.
-    pub place: Range<usize>,
+    pub range: Range<usize>,
     pub had_fresh_id: bool,
 }
 
@@ -184,7 +184,7 @@ impl NoiseFilter<'_> {
             self.member("", item.get(), part, depth, kept);
             if is_history && kept.text.len() > from {
                 let had_fresh_id = kept.fresh_ids > fresh_ids;
-                history.push(CleanedItem { place: from..kept.text.len(), had_fresh_id });
+                history.push(CleanedItem { range: from..kept.text.len(), had_fresh_id });
             }
         }
         if !history.is_empty() {

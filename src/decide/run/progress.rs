@@ -53,7 +53,7 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
     let row = &facts.row;
     let saved =
         facts.record.row_boundary.as_ref().filter(|event| log::is_work(Some(&event.kind), policy));
-    let logged = facts.log.last_new.clone().into_iter().chain(saved.map(Event::mark));
+    let logged = facts.log.last_new.clone().into_iter().chain(saved.map(Event::header));
     let logged = logged.max_by_key(|header| header.seq);
     if !row_counts(facts, policy) {
         return logged;

@@ -30,12 +30,13 @@ pub fn death(
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
     // A worker that has sent no heartbeat since its claim, and stated no interval, may simply send
     // none. An open deadline or a running call is then taken to show that it is at work.
-    let has_only_claimed = promise.is_none() && judged.signal.since <= facts.granted_at().valid();
+    let has_only_claimed =
+        promise.is_none() && judged.heartbeats.since <= facts.granted_at().valid();
     if has_only_claimed && (judged.is_inside_deadline(now) || has_call_running(facts)) {
         return None;
     }
     let worked_at = clock::active_since(facts, now).ok().flatten();
-    heartbeats_stopped(&facts.beat_summary, promise, &judged.signal, worked_at, policy)
+    heartbeats_stopped(&facts.beat_summary, promise, &judged.heartbeats, worked_at, policy)
         .or(misdated_until.map(|since| DeathProof::MisdatedHeartbeatsStopped { since }))
 }
 
@@ -52,13 +53,13 @@ fn has_call_running(facts: &Facts) -> bool {
 pub fn heartbeats_stopped(
     beat_summary: &HeartbeatSummary,
     promise: Option<HeartbeatPromise>,
-    signal: &LivenessCheck,
+    heartbeats: &LivenessCheck,
     worked_at: Option<Time>,
     policy: &Policy,
 ) -> Option<DeathProof> {
-    let since = signal.since.filter(|_| signal.liveness == Liveness::Down)?;
+    let since = heartbeats.since.filter(|_| heartbeats.liveness == Liveness::Down)?;
     let beat_as_it_worked =
-        beat_summary.newest.is_some() && worked_at < Some(since + signal.down_window(policy));
+        beat_summary.newest.is_some() && worked_at < Some(since + heartbeats.down_window(policy));
     (matches!(promise, Some(HeartbeatPromise::Every(_))) || beat_as_it_worked)
         .then_some(DeathProof::HeartbeatsStopped { since })
 }

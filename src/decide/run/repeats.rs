@@ -154,11 +154,11 @@ pub fn describe(
     let scores = (0..steps.len()).map(|index| score(&steps[index..]));
     let filled_at = filling_window(steps, policy);
     let mean = |oldest: &EventHeader, gaps: usize| {
-        let span = newest.mark.at.valid()?.since(oldest.at.valid()?);
+        let span = newest.header.at.valid()?.since(oldest.at.valid()?);
         Some(Span::millis(span.as_millis().checked_div(gaps as i64)?))
     };
     // The faster of two means is used, so that neither a pause nor a slow start hides a fast loop.
-    let lately = filled_at.and_then(|index| mean(&steps[index].mark, index));
+    let lately = filled_at.and_then(|index| mean(&steps[index].header, index));
     let overall = fresh.and_then(|fresh| mean(fresh, count as usize));
     let repeats = steps.iter().zip(scores).filter(|(_, score)| *score > 0).map(|(step, _)| step);
     let is_long = steps.iter().any(|step| step.is_in_long_cycle);
@@ -170,8 +170,8 @@ pub fn describe(
         pace: lately.into_iter().chain(overall).min(),
         cycle: cycle(&shown, count as usize),
         is_explicit: shown.iter().all(|step| matches!(step.fingerprint, Fingerprint::Explicit(_))),
-        newest: newest.mark.clone(),
-        first_at: steps.last().and_then(|step| step.mark.at.valid()).filter(|_| fresh.is_none()),
+        newest: newest.header.clone(),
+        first_at: steps.last().and_then(|step| step.header.at.valid()).filter(|_| fresh.is_none()),
     })
 }
 
@@ -193,7 +193,7 @@ fn cycle(newest: &[&StepSignature], count: usize) -> Vec<String> {
     let turn = (count - newest.len()).checked_rem(different.len()).unwrap_or(0);
     different.rotate_right(turn);
     let name = |step: &&StepSignature| {
-        excerpt(&step.name.clone().unwrap_or_else(|| step.mark.kind.to_string()), 40)
+        excerpt(&step.name.clone().unwrap_or_else(|| step.header.kind.to_string()), 40)
     };
     different.iter().map(name).collect()
 }

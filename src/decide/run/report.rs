@@ -10,7 +10,7 @@ use super::{limit, owner, progress, proof, tally, usual};
 use crate::decide::engine::steps;
 use crate::model::*;
 
-/// Judges and reports in one go.
+/// Judges the run, and reports on it.
 pub fn run(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> RunReport {
     judged_run(target, facts, &judge(facts, now, policy), now, policy)
 }
@@ -49,7 +49,7 @@ pub fn judged_run(
         session: session::report(facts, judged.verdict),
         state: row.state.clone(),
         verdict: judged.verdict,
-        liveness: judged.signal.liveness,
+        liveness: judged.heartbeats.liveness,
         summary: summary(facts, judged, now, policy),
         explained_by: None,
         fence: facts.fence(),
@@ -58,7 +58,7 @@ pub fn judged_run(
         lease: facts.is_leased().then(|| LeaseReport {
             granted_at: facts.granted_at().valid(),
             incarnation: owner::incarnation(facts).cloned(),
-            beat_every_s: judged.signal.interval,
+            beat_every_s: judged.heartbeats.interval,
             deadline: judged.deadline,
             retry_safe: owner::is_retry_safe(facts, policy),
         }),

@@ -174,7 +174,7 @@ impl<'a> ReverseScan<'a> {
 
     fn add_step(&mut self, step: StepSignature) {
         let steps = &mut self.tail.steps;
-        self.note.take_if(|note| steps.is_empty() && note.through != step.mark.seq);
+        self.note.take_if(|note| steps.is_empty() && note.through != step.header.seq);
         steps.push(step);
         while steps.len() > self.stale_steps + COMPARED_STEPS
             && !repeats::is_fresh(&steps[self.stale_steps..])
@@ -211,7 +211,7 @@ impl<'a> ReverseScan<'a> {
             return;
         }
         let slot = if tail.newest.is_some() { &mut tail.previous } else { &mut tail.newest };
-        slot.get_or_insert_with(|| event.mark());
+        slot.get_or_insert_with(|| event.header());
         // Reconciling an effect does not resolve a blocker.
         if !event.kind.is_reconciliation() && !std::mem::replace(&mut self.has_met_worker, true) {
             tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));

@@ -23,7 +23,7 @@ pub fn of(facts: &Facts, now: Time, policy: &Policy) -> Option<SessionStatus> {
         session: session.clone(),
         verdict: judged.verdict,
         summary: summary(facts, &judged, now, policy),
-        liveness: judged.signal.liveness,
+        liveness: judged.heartbeats.liveness,
         progress_age: judged.progress_age,
         waited: judged.waited,
         deadline: judged.deadline,

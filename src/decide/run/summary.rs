@@ -72,7 +72,7 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             format!("its worker is gone; no progress for {quiet}")
         }
         Verdict::Dead => {
-            let window = judged.signal.down_window(policy).exact();
+            let window = judged.heartbeats.down_window(policy).exact();
             format!("{} (down after {window}); no progress for {quiet}", worker())
         }
         Verdict::Waiting if judged.is_waiting_on_run => {
@@ -292,7 +292,7 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
             format!("last heartbeat {} ago", now.since(beat.at))
         });
     };
-    match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
+    match (&facts.beat_summary.newest, judged.heartbeats.interval, judged.heartbeats.since) {
         (_, None, _) => match session::lease_owner(facts) {
             Some(session @ Session { agent, .. }) => match session.current_call() {
                 Some(Call { tool, began_at, .. }) => {

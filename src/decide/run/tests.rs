@@ -122,7 +122,7 @@ fn damage_hides_a_workers_liveness_only_where_a_bad_beat_may_explain_it() {
     let liveness = |mut scene: Scene, invalid: Option<&str>| {
         (scene.facts.damage, scene.facts.beat_summary.to_mut().invalid) =
             (Some(Box::new(Damage::Record("torn".into()))), invalid.map(Into::into));
-        scene.judged().signal.liveness
+        scene.judged().heartbeats.liveness
     };
     assert_eq!(liveness(silent(240), None), Liveness::Down);
     assert_eq!(liveness(silent(240), Some("x")), Liveness::Unknown);

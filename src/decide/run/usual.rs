@@ -161,7 +161,7 @@ pub fn longest_without_progress(
     }
     let counted = record.steps.iter().zip(repeats::counting(&record.steps));
     let progress =
-        counted.filter(|(_, counts)| *counts).map(|(step, _)| (&step.mark, Moment::Progress));
+        counted.filter(|(_, counts)| *counts).map(|(step, _)| (&step.header, Moment::Progress));
     let waits = record.waits.iter().filter(|_| !is_audited).map(|event| (event, Moment::WaitBegan));
     let events = progress
         .chain(waits)
@@ -176,7 +176,7 @@ pub fn longest_without_progress(
     moments.reverse();
     moments.sort_by_key(|(seq, _, what)| (*seq, matches!(what, Moment::Change(_))));
     if record.is_cut {
-        let first = record.steps.last()?.mark.seq;
+        let first = record.steps.last()?.header.seq;
         moments.retain(|(seq, ..)| *seq >= first);
     }
     let (mut works, mut last) = (true, None);
@@ -185,7 +185,7 @@ pub fn longest_without_progress(
         moments.retain(|(_, at, _)| start.is_none_or(|start| !start.is_future(*at)));
         last = start.filter(|_| !record.is_cut);
         let logs_its_end =
-            record.steps.first().is_some_and(|step| step.mark.kind == Kind::RunSucceeded);
+            record.steps.first().is_some_and(|step| step.header.kind == Kind::RunSucceeded);
         moments.extend(
             ended_at.filter(|_| !logs_its_end).map(|at| (facts.seq(), at, Moment::Progress)),
         );

@@ -16,7 +16,8 @@ const POLLING_PACE: Span = Span::seconds(15);
 #[derive(Clone, Debug)]
 pub struct Judgement {
     pub verdict: Verdict,
-    pub signal: LivenessCheck,
+    /// What its worker's heartbeats show.
+    pub heartbeats: LivenessCheck,
     pub progress_age: Option<Span>,
     /// The time since the last sign of work, whether or not that was progress.
     pub quiet: Option<Span>,
@@ -49,7 +50,7 @@ impl Judgement {
 
     /// Whether the run has shown no sign of work for as long as it takes its worker to count as down.
     fn is_quiet(&self, policy: &Policy) -> bool {
-        self.quiet >= Some(self.signal.down_window(policy))
+        self.quiet >= Some(self.heartbeats.down_window(policy))
     }
 }
 
@@ -60,7 +61,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
     let active = clock::active_since(facts, now).ok().flatten();
     let mut judgement = Judgement {
         verdict: Verdict::Ok,
-        signal: signal(facts, now, policy),
+        heartbeats: check_liveness(facts, now, policy),
         progress_age: start.map(|start| now.since(start)),
         quiet: active.map(|at| now.since(by_mark(facts, at, policy))),
         waited: waited.clone().ok().flatten().map(|since| now.since(since)),
@@ -74,10 +75,10 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
     };
     judgement.unreadable = unreadable(facts, &judgement, clock, waited, policy).err();
     if judgement.unreadable.is_some()
-        && judgement.signal.liveness == Liveness::Down
+        && judgement.heartbeats.liveness == Liveness::Down
         && facts.beat_summary.invalid.is_some()
     {
-        judgement.signal = LivenessCheck::UNKNOWN;
+        judgement.heartbeats = LivenessCheck::UNKNOWN;
     }
     let mut own = verdict(facts, &judgement, now, policy);
     if let Some(session) = facts.worked_on_by() {
@@ -111,7 +112,7 @@ fn with_session(
     if has_own_fault || (!facts.is_working() && shared != Verdict::Dead) {
         return own;
     }
-    judged.signal.liveness =
+    judged.heartbeats.liveness =
         if shared == Verdict::Dead { Liveness::Down } else { session.liveness };
     judged.progress_age = judged.progress_age.into_iter().chain(session.progress_age).min();
     (judged.waited, judged.deadline) = (waited, judged.deadline.max(session.deadline));
@@ -131,7 +132,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         progress::wakes_at(facts, policy).is_some_and(|at| now <= at + policy.stall_after);
     let is_at_prompt = session::is_at_prompt(facts);
     let is_freed = clock::freed_at(facts, now, policy).is_some() && session::wait(facts).is_none();
-    let silent = judged.signal.liveness == Liveness::Down && judged.is_quiet(policy);
+    let silent = judged.heartbeats.liveness == Liveness::Down && judged.is_quiet(policy);
     let limit = usual::limit(facts, policy);
     let still = past(judged.progress_age, limit) && !judged.is_inside_deadline(now);
     let is_looping = progress::repeats(facts, policy).is_some_and(|repeats| {
@@ -211,7 +212,7 @@ fn by_mark(facts: &Facts, active_at: Time, policy: &Policy) -> Time {
     mark.map_or(active_at, |mark| mark.still_since.min(active_at))
 }
 
-fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
+fn check_liveness(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
     if is_gone(facts) {
         return LivenessCheck { liveness: Liveness::Down, ..LivenessCheck::UNKNOWN };
     }
@@ -271,7 +272,7 @@ fn unreadable(
         ));
     }
 
-    match (&facts.beat_summary.invalid, judged.signal.liveness) {
+    match (&facts.beat_summary.invalid, judged.heartbeats.liveness) {
         (Some(text), Liveness::Down) => {
             Err(format!("its owner's newest heartbeat is at \"{text}\", which is not a time"))
         }

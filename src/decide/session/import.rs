@@ -190,7 +190,7 @@ impl Imported<'_> {
     }
 
     /// What the session's events could not say.
-    pub fn findings(
+    pub fn imported_session(
         &self,
         subagents: &[std::path::PathBuf],
         has_all_tokens: bool,

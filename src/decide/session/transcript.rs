@@ -34,12 +34,12 @@ pub struct EventBuilder {
     is_forced: bool,
     resets_at: Option<Time>,
     never_asks: bool,
-    rows: RowCounts,
+    rows: RowTally,
 }
 
 /// How much of a transcript was not understood.
 #[derive(Default)]
-struct RowCounts {
+struct RowTally {
     known: usize,
     unknown: usize,
     too_long: usize,
@@ -139,7 +139,7 @@ impl EventBuilder {
         let kind = if ends_turn && self.subagent.is_some() { SubagentEnded } else { kind };
         let (subagent, tokens) = (self.subagent.clone(), std::mem::take(&mut self.tokens));
         self.events.push(TranscriptEvent { at, subagent, kind, text, tokens });
-        self.rows = RowCounts { last_foreign: 0, last_malformed: 0, last_too_long: 0, ..self.rows };
+        self.rows = RowTally { last_foreign: 0, last_malformed: 0, last_too_long: 0, ..self.rows };
     }
 
     /// Takes back the newest event if it `fits`, since a later row has shown it to be wrong.

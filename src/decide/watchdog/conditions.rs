@@ -114,7 +114,7 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
             needs_person: matches!(plan::plan(input, run, 0), Plan::NeedsPerson(_)),
             // Suggest `status` and not the recovery itself, whose fence may be out of date when the page is
             // read.
-            next: vec![view.place().command("status", &run.facts).to_string()],
+            next: vec![view.run_source().command("status", &run.facts).to_string()],
             ..Condition::new(ConditionCode::Run(report.verdict), report.summary)
         }
     };

@@ -47,7 +47,7 @@ pub fn observe(
     let mut known = std::mem::take(&mut observations.runs);
     let is_suspect = |run: &&JudgedRun| {
         run.facts.is_leased()
-            && (!matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Unknown)
+            && (!matches!(run.judgement.heartbeats.liveness, Liveness::Alive | Liveness::Unknown)
                 || run.judgement.verdict.needs_attention()
                 || stalled_since(run, view, sample).is_some())
     };

@@ -54,7 +54,7 @@ pub fn is_held(pending: &PendingNotice, now: Time) -> bool {
 
 /// The watchdog's undelivered notices for one receiver, sorted for sending: those now due, and those given up on.
 #[derive(Default)]
-pub struct Queue {
+pub struct SortedNotices {
     /// Each notice, with the attempts made on the oldest notice of its incident. The fewest go first, so
     /// that a notice which always fails delays no other incident.
     pub due: Vec<(u32, PendingNotice)>,
@@ -63,8 +63,13 @@ pub struct Queue {
 }
 
 /// Sorts `pending`, which is oldest first. `settings` is a digest of the receiver's settings.
-pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Span) -> Queue {
-    let (mut queue, mut firsts) = (Queue::default(), BTreeMap::new());
+pub fn sort(
+    pending: Vec<PendingNotice>,
+    settings: &str,
+    now: Time,
+    timeout: Span,
+) -> SortedNotices {
+    let (mut sorted, mut firsts) = (SortedNotices::default(), BTreeMap::new());
     for pending in pending {
         let Some(notice) = &pending.notice else { continue };
         let is_waiting = is_ahead(pending.due_at, now, LONGEST_WAIT.max(claim_duration(timeout)));
@@ -74,15 +79,15 @@ pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Spa
             && !is_late_try
             && pending.delivery.refused_with.as_deref() == Some(settings)
         {
-            queue.given_up.push(pending);
+            sorted.given_up.push(pending);
             continue;
         }
         // While one notice of an incident waits, its later notices wait too.
         let first = firsts.entry(notice.key.clone()).or_insert(Some(pending.attempts));
         *first = first.filter(|_| !is_waiting);
-        queue.due.extend(first.map(|attempts| (attempts, pending)));
+        sorted.due.extend(first.map(|attempts| (attempts, pending)));
     }
-    queue
+    sorted
 }
 
 fn is_given_up(delivery: &DeliveryState) -> bool {

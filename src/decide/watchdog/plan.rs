@@ -154,7 +154,7 @@ impl RunPlanner<'_> {
 
     fn dead(&self, death: DeathProof, to_park: Option<ParkProof>) -> Plan {
         let still_since = self.observation.map_or(self.now, |seen| seen.since);
-        let window = self.run.judgement.signal.down_window(self.policy);
+        let window = self.run.judgement.heartbeats.down_window(self.policy);
         if self.observation.is_some_and(|seen| seen.has_clock_skew)
             && self.now.since(still_since) < window
         {
@@ -187,7 +187,7 @@ impl RunPlanner<'_> {
     /// Plans to take the lease, if the policy allows it, the grace period is over and the pass is under its
     /// cap.
     fn take(&self, act: WatchdogAct, is_allowed: bool, seen_since: Time) -> Plan {
-        let window = self.run.judgement.signal.down_window(self.policy);
+        let window = self.run.judgement.heartbeats.down_window(self.policy);
         if !is_allowed {
             let why = "the policy has switched off what the watchdog would do";
             Plan::NeedsPerson(self.note(SkipReason::SwitchedOff, why))
@@ -236,7 +236,7 @@ impl RunPlanner<'_> {
     fn quiet(&self) -> Plan {
         let is_unprobed =
             self.policy.watch_probe && self.observation.is_some_and(|seen| !seen.is_probed);
-        match self.run.judgement.signal.liveness {
+        match self.run.judgement.heartbeats.liveness {
             Liveness::Late => {
                 Plan::Wait(self.note(SkipReason::Late, "it has missed one heartbeat"))
             }

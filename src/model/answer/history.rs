@@ -248,7 +248,7 @@ impl TimelineEntry {
             EntryBody::Progress { kind, .. } => kind,
             EntryBody::Audit(act) => &act.action,
             EntryBody::State(change) => change.kind.into(),
-            EntryBody::Transcript(told) => told.kind.into(),
+            EntryBody::Transcript(transcript) => transcript.kind.into(),
         }
     }
 

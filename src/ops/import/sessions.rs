@@ -103,7 +103,7 @@ impl Replay<'_> {
             Imported { session: &session, transcript: &transcript, process, last_at, now, policy };
         let has_all_tokens = !transcript.is_partial || self.query.counts_all_tokens;
         let (findings, next) =
-            (imported.findings(subagents, has_all_tokens), imported.next_events());
+            (imported.imported_session(subagents, has_all_tokens), imported.next_events());
         let session = Box::new(Session { imported: Some(Box::new(findings)), ..*session });
         let token = run.facts().token();
         run.send(&Command::Worker {

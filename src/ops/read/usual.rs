@@ -96,7 +96,7 @@ impl Loader<'_> {
             record.is_cut = count > most;
             if let Some(event) = event.filter(|_| !record.is_cut) {
                 record.steps.extend(log::step(&event, &policy));
-                record.waits.extend(usual::begins_wait(&event.kind).then(|| event.mark()));
+                record.waits.extend(usual::begins_wait(&event.kind).then(|| event.header()));
             }
             !record.is_cut
         })?;

@@ -42,11 +42,11 @@ impl Tx<'_> {
                 let (seq, same_run) =
                     (log.counter("p", "progress_seq"), self.dialect().same_run(runs, log));
                 let join = format!(
-                    "LEFT JOIN (SELECT p.run_id, max({seq}) AS head, count(*) AS events, count(DISTINCT {seq}) AS places \
+                    "LEFT JOIN (SELECT p.run_id, max({seq}) AS head, count(*) AS events, count(DISTINCT {seq}) AS distinct_seqs \
                      FROM {} p WHERE {seq} > 0 GROUP BY p.run_id) p ON {same_run}",
                     log.relation,
                 );
-                ("p.head, p.events, p.places", join)
+                ("p.head, p.events, p.distinct_seqs", join)
             }
             None => ("NULL, NULL, NULL", String::new()),
         };
@@ -54,10 +54,13 @@ impl Tx<'_> {
         let own = own.map(|name| self.dialect().bounded(&runs.select("r", name))).join(", ");
         let sql = format!("SELECT {own}, {logged} FROM {} {join}", self.live_and_recent_from());
         self.driver.scan(&sql, &[], |row: &[Value; 9]| {
-            let [id, state, seq, token, progress_at, updated_at, head, events, places] = row;
+            let [id, state, seq, token, progress_at, updated_at, head, events, distinct_seqs] = row;
             let times = [("progress_at", progress_at), ("updated_at", updated_at)];
-            let size =
-                LogSize { head: head.count(), events: events.count(), places: places.count() };
+            let size = LogSize {
+                head: head.count(),
+                events: events.count(),
+                distinct_seqs: distinct_seqs.count(),
+            };
             each(RowAndLogCounts {
                 id: id.text().map(String::from),
                 state: self.schema.state(state),

@@ -43,7 +43,7 @@ fn a_worker_is_dead_by_its_last_sign_of_life_and_not_by_the_clock() {
         polling.wait(Span::minutes(1));
         polling.work(confirmed("1"));
     }
-    assert_eq!((polling.judged().signal.liveness, polling.verdict()), (Liveness::Down, Ok));
+    assert_eq!((polling.judged().heartbeats.liveness, polling.verdict()), (Liveness::Down, Ok));
 }
 
 #[test]

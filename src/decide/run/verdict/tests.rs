@@ -43,7 +43,7 @@ fn liveness_counts_whole_intervals() {
         for (missed, before, after) in
             [(1, Alive, Late), (2, Late, Suspect), (3, Suspect, Suspect), (4, Suspect, Down)]
         {
-            let look = |scene: &Scene| scene.judged().signal.liveness;
+            let look = |scene: &Scene| scene.judged().heartbeats.liveness;
             let seen = scene.around(interval.times(missed), Scene::wait, look);
             assert_eq!(seen, [before, after, after]);
         }
@@ -70,7 +70,7 @@ fn an_owner_with_no_beat_counts_from_the_grant_only_where_beats_are_kept() {
     scene.facts.beat_summary.to_mut().newest = None;
     assert_eq!(silent(&scene, Span::minutes(4)), [Ok, Dead, Dead]);
     scene.facts.keeps.beats = false;
-    assert_eq!(scene.judged().signal.liveness, Liveness::Unknown);
+    assert_eq!(scene.judged().heartbeats.liveness, Liveness::Unknown);
     assert_eq!(silent(&scene, Span::minutes(10)), [Ok, Ok, Stalled]);
 }
 
@@ -166,7 +166,7 @@ fn a_beat_that_cannot_be_read_is_not_taken_for_death() {
     scene.facts.beat_summary.to_mut().invalid = Some("junk".into());
     assert_eq!(silent(&scene, Span::minutes(4)), [Ok, Unreadable, Unreadable]);
     scene.wait(Span::minutes(4));
-    assert_eq!(scene.judged().signal.liveness, Liveness::Unknown);
+    assert_eq!(scene.judged().heartbeats.liveness, Liveness::Unknown);
 }
 
 #[test]
