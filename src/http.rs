@@ -28,10 +28,8 @@ impl Client {
         if uri.scheme_str() == Some("https") || proxy.is_some() {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
-        // `ring` has no post-quantum key exchange; the provider that has is a long C build.
-        #[allow(deprecated)]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = rustls::ClientConfig::builder_with_provider(provider)
+
+        let tls = rustls::ClientConfig::builder_with_provider(tls_provider())
             .with_safe_default_protocol_versions()
             .map_err(|error| format!("cannot be reached: {error}"))?
             .with_root_certificates(roots)
@@ -72,6 +70,12 @@ impl Client {
     pub fn failure(&self, error: &(dyn Error + 'static)) -> String {
         format!("{}{}", describe(error), self.route())
     }
+}
+
+/// The cryptography for every TLS connection, those to PostgreSQL included.
+#[allow(deprecated, reason = "the provider with post-quantum key exchange needs a long C build")]
+pub fn tls_provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 /// Goes down to the innermost cause, since the outer errors quote the address.

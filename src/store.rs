@@ -89,12 +89,7 @@ impl Store {
         }
         let is_live_engine = schema.is_mapped() && !schema.capabilities.is_snapshot();
         if is_live_engine {
-            schema
-                .mapping
-                .policy
-                .0
-                .iter()
-                .try_for_each(|(_, setting)| setting.check_for_engine())?;
+            check_policy_for_engine(&schema.mapping)?;
         }
         let yields_to_writers = is_live_engine && driver.reads_block_writers()?;
         let store = Self { yields_to_writers, ..Self::with_schema(source, driver, schema, intent) };
@@ -236,4 +231,9 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// Fails if the mapping's policy asks for something that runwatch never does to runs that it does not own.
+fn check_policy_for_engine(mapping: &Mapping) -> Result<()> {
+    mapping.policy.0.iter().try_for_each(|(_, setting)| setting.check_for_engine())
 }

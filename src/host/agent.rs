@@ -45,12 +45,11 @@ pub fn read(agent: Agent, mut input: impl Read, now: Time) -> Result<Option<Rece
                 .and_then(|raw| translate(raw, agent, None, now))
         }
     };
-    let event = event.map_err(|why| {
+    event.map_err(|why| {
         let title = agent.title();
         let hint = format!("{title} calls this command; --print-settings shows how to set that up");
         Error::usage(format!("standard input {why}")).hint(hint)
-    })?;
-    Ok(event)
+    })
 }
 
 fn translate(

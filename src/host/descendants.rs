@@ -13,6 +13,7 @@ use std::fs;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getpid, getsid};
+use procfs_core::process::Stat;
 
 use super::process;
 use crate::model::*;
@@ -121,17 +122,13 @@ pub fn guarded(arguments: &[String]) -> Option<Process> {
 /// The live processes, other than this one, that carry either of `leader`'s marks.
 fn marked_by(leader: &Process) -> Vec<Pid> {
     let marks = [("limits", limit_mark(leader).to_string()), ("environ", environment_mark(leader))];
-    let is_descendant = |pid: &i32| {
-        let Some(stat) = process::stat(*pid) else { return false };
+    let is_descendant = |stat: &Stat| {
         let has = |(file, mark): &(&str, String)| {
-            fs::read(format!("/proc/{pid}/{file}"))
+            fs::read(format!("/proc/{}/{file}", stat.pid))
                 .is_ok_and(|text| String::from_utf8_lossy(&text).contains(mark))
         };
-        Some(stat.starttime) >= leader.start_ticks
-            && !matches!(stat.state, 'Z' | 'X')
-            && marks.iter().any(has)
+        Some(stat.starttime) >= leader.start_ticks && marks.iter().any(has)
     };
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| *pid != getpid().as_raw()).filter(is_descendant).map(Pid::from_raw).collect()
+    let others = process::live().filter(|stat| stat.pid != getpid().as_raw());
+    others.filter(is_descendant).map(|stat| Pid::from_raw(stat.pid)).collect()
 }

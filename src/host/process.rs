@@ -39,7 +39,7 @@ pub fn login_name() -> Actor {
     })
 }
 
-pub(super) fn stat(pid: i32) -> Option<Stat> {
+fn stat(pid: i32) -> Option<Stat> {
     Stat::from_file(format!("/proc/{pid}/stat")).ok()
 }
 
@@ -62,10 +62,15 @@ pub(super) fn can_list() -> bool {
     HERE.boot.is_some()
 }
 
-/// Every process that can be seen from here.
-pub(super) fn all() -> impl Iterator<Item = Stat> {
+/// Every process that can be seen from here and has not exited.
+pub(super) fn live() -> impl Iterator<Item = Stat> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| stat(entry.file_name().to_str()?.parse().ok()?))
+    let all = entries.filter_map(|entry| stat(entry.file_name().to_str()?.parse().ok()?));
+    all.filter(|stat| !has_exited(stat))
+}
+
+fn has_exited(stat: &Stat) -> bool {
+    matches!(stat.state, 'Z' | 'X')
 }
 
 /// Whether a process has this pid, even one that cannot be seen.
@@ -124,7 +129,7 @@ pub fn status(process: &Process) -> ProcessStatus {
     match (stat(process.pid), process.start_ticks) {
         (Some(stat), Some(start)) if stat.starttime != start => ProcessStatus::Gone,
         (Some(stat), Some(_)) => match stat.state {
-            'Z' | 'X' => ProcessStatus::Zombie,
+            _ if has_exited(&stat) => ProcessStatus::Zombie,
             'T' | 't' => ProcessStatus::Stopped,
             _ => ProcessStatus::Running,
         },

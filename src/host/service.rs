@@ -108,8 +108,7 @@ fn notify(message: &str) {
     let _ = send();
 }
 
-/// The folder for the watchdog's state database: systemd's `StateDirectory`, or else the user's state
-/// folder.
+/// The folder for what runwatch remembers on this host: systemd's `StateDirectory`, or else the user's state folder.
 pub fn state_folder() -> Option<PathBuf> {
     let from_systemd = std::env::var_os("STATE_DIRECTORY")
         .and_then(|folders| std::env::split_paths(&folders).next());

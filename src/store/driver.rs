@@ -9,6 +9,7 @@ mod relay;
 pub mod sqlite;
 pub mod value;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use self::value::Value;
@@ -72,7 +73,7 @@ pub trait Driver: Send {
     /// The database's clock. In a write, call it after the lock is held.
     fn now(&self) -> Result<Time>;
     /// The names of the tables, views, indexes and triggers, in lower case.
-    fn names(&self) -> Result<Vec<String>>;
+    fn names(&self) -> Result<BTreeSet<String>>;
     fn describe(&self, table: &str) -> Result<Table>;
     /// The names of the columns that a query yields.
     fn columns_of(&self, select: &str) -> Result<Vec<String>>;
@@ -296,8 +297,7 @@ pub struct FixedSql {
     pub time_type: &'static str,
     /// The condition of a partial index of the rows of `runwatch_runs` that were last seen live.
     pub was_live: &'static str,
-    /// The hint after `agent_runs r` that makes the planner use the index of live runs.
-    pub use_live_index: &'static str,
+
     /// Ends a join of runs `r` with their events, so that each run's rows come together.
     pub run_by_run: &'static str,
     /// What follows a SELECT of one row of `agent_runs` to lock it; `None` where `begin` has.
@@ -325,6 +325,11 @@ pub trait Dialect: Sync {
     fn replace_key(&self, table: &str, key: &str) -> Vec<String>;
     /// The indexes and triggers that adoption adds. `beats` is `heartbeats`.
     fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<SchemaObject>;
+    /// What follows a table's alias to make the planner use `index`. It is empty if the database takes no such hint.
+    fn use_index(&self, _index: &str) -> String {
+        String::new()
+    }
+
     /// An index that gives the queued runs oldest first, if the index of live runs does not.
     fn queue_index(&self) -> Option<SchemaObject> {
         None
@@ -391,4 +396,9 @@ impl dyn Dialect {
     pub fn newest_first(&self, table: &Table, alias: &str, time: &str) -> Option<String> {
         self.arrival(table, alias, time).map(|order| format!("ORDER BY {order} DESC"))
     }
+}
+
+/// The integer that prints as `id`. An id such as `007` has none.
+fn id_as_integer(id: &RunId) -> Option<i64> {
+    id.as_str().parse().ok().filter(|number: &i64| number.to_string() == id.as_str())
 }

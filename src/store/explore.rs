@@ -46,7 +46,7 @@ impl Explorer {
     /// Whether there is an `agent_runs` table with the columns that a read needs.
     pub fn has_run_table(&self) -> Result<bool> {
         self.read(|driver| {
-            Ok(driver.names()?.iter().any(|name| name == RUNS)
+            Ok(driver.names()?.contains(RUNS)
                 && driver.describe(RUNS)?.fit(RUNS, RUN_COLUMNS, ColumnNeed::ToRead).is_ok())
         })
     }

@@ -1,16 +1,15 @@
 //! The database in memory that stands for a source which is not SQL.
 
-use super::Store;
 use super::driver::sqlite::Sqlite;
 use super::driver::{Driver, Intent};
 use super::schema::adopt::{self, InitOptions};
+use super::{Store, check_policy_for_engine};
 use crate::model::*;
 
 impl Store {
     /// An empty run database in memory, with the policy that the configuration gives `source`.
     pub fn for_import(source: &Source, clock: &Clock) -> Result<Self> {
-        let settings = source.mapping.iter().flat_map(|mapping| &mapping.policy.0);
-        settings.into_iter().try_for_each(|(_, setting)| setting.check_for_engine())?;
+        source.mapping.as_deref().map_or(Ok(()), check_policy_for_engine)?;
         let driver: Box<dyn Driver> = Box::new(Sqlite::scratch(clock)?);
         let create =
             || adopt::complete(&*driver, source, InitOptions::default(), &Movements::new());

@@ -25,7 +25,7 @@ use crate::model::*;
 
 /// The table that marks a database as a snapshot, and records when it was taken.
 pub const SNAPSHOT: &str = "runwatch_snapshot";
-/// The name of a mapping's `deadline` column in a snapshot. It cannot clash with a column of the owner's.
+/// The name of a mapping's `deadline` column in a snapshot that version 0.1 took of a server.
 pub const COPIED_DEADLINE: &str = "runwatch_deadline";
 /// The table in which a snapshot of a mapped source stores that source's mapping.
 pub const COPIED_MAPPING: &str = "runwatch_mapping";

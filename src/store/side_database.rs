@@ -63,15 +63,14 @@ impl SideDatabase {
 
     /// Names this database in an error.
     pub fn explain(&self, error: Error) -> Error {
-        let hint = match error.code {
-            Code::Damaged | Code::NotARunDatabase => Some(
+        let named = error.prefixed(format!("{} {}: ", self.role, self.location));
+        match named.code {
+            Code::Damaged | Code::NotARunDatabase => named.hint(
                 "restore it; without it, runs that were revoked read as their engine has them, \
-                 and their unknown effects are forgotten"
-                    .to_owned(),
+                 and their unknown effects are forgotten",
             ),
-            _ => error.hint.clone(),
-        };
-        Error { hint, ..error.clone().prefixed(format!("{} {}: ", self.role, self.location)) }
+            _ => named,
+        }
     }
 
     /// Connects, unless the connection that is there will do or the database does not exist.

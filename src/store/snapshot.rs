@@ -55,10 +55,9 @@ impl Store {
 }
 
 /// Marks the copy as a snapshot. `mapping` is stored in it, so that it can be read with no configuration.
-fn mark_as_snapshot(copy: &dyn Driver, taken_at: Time, mapping: Option<&Mapping>) -> Result<()> {
-    // Without a write-ahead log the snapshot is one file, and can be read in a read-only folder.
-    copy.exists("PRAGMA journal_mode = DELETE", &[])?;
-    copy.within(Intent::Write, || {
+fn mark_as_snapshot(copy: &Sqlite, taken_at: Time, mapping: Option<&Mapping>) -> Result<()> {
+    copy.make_single_file()?;
+    copy.driver().within(Intent::Write, || {
         if let Some(mapping) = mapping {
             store_mapping(copy, &Mapping { actions: Actions::default(), ..mapping.clone() })?;
         }

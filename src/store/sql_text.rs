@@ -56,6 +56,11 @@ pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+/// What precedes the name of a table in `schema`: the quoted schema and a dot, or nothing.
+pub fn qualifier(schema: Option<&str>) -> String {
+    schema.map(|schema| quoted(schema) + ".").unwrap_or_default()
+}
+
 /// `text` as a string literal.
 pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))

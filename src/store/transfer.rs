@@ -13,8 +13,7 @@ use super::schema::columns::{
 };
 use super::schema::table::{Column, Table};
 use super::schema::{
-    COPIED_CHANGES, COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, Schema,
-    detect, migrations,
+    COPIED_CHANGES, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, Schema, detect, migrations,
 };
 use super::sql_text::{listed, marks, quoted};
 use super::tx::Tx;
@@ -37,10 +36,10 @@ enum CopyPurpose {
 
 impl Store {
     /// Writes a new SQLite file at `path` from one snapshot of this database.
-    pub fn export_to_sqlite(&self, path: &Path, clock: &Clock) -> Result<()> {
+    pub(super) fn export_to_sqlite(&self, path: &Path, clock: &Clock) -> Result<()> {
         let target = Source { location: Location::File(path.into()), ..Source::at("") };
-        let file: &dyn Driver = &sqlite::Sqlite::open(path, Intent::Create, clock)?;
-        file.within(Intent::Create, || {
+        let file = &sqlite::Sqlite::open(path, Intent::Create, clock)?;
+        file.driver().within(Intent::Create, || {
             self.read(|tx| {
                 tx.copy_to(file, CopyPurpose::Snapshot)?;
                 let hidden = tx.filtered_tables()?;
@@ -57,8 +56,7 @@ impl Store {
             }
             Ok(())
         })?;
-        // Without a write-ahead log, the copy is a single file.
-        file.exists("PRAGMA journal_mode = DELETE", &[]).map(drop)
+        file.make_single_file()
     }
 
     /// Makes `target` a run database that holds all that this one does, or leaves it untouched.
@@ -137,9 +135,9 @@ impl Tx<'_> {
         }
         target.execute("DELETE FROM runwatch_meta", &[])?;
         let created = target.names()?;
-        for name in migrations::TABLES.iter().filter(|name| created.contains(&name.to_string())) {
+        for name in migrations::TABLES.iter().filter(|name| created.contains(**name)) {
             let table = self.driver.describe(name)?;
-            let names = listed(table.columns.iter().map(|column| quoted(&column.name)));
+            let names = table.quoted_names();
             let select = format!("SELECT {names} FROM {name}");
             self.copy_rows(&select, target, name, &names, |_, cell| cell.owned())?;
             if let Some(sql) = target.dialect().resume_serial(name).filter(|_| table.has("id")) {
@@ -162,29 +160,27 @@ impl Tx<'_> {
             self.dialect().arrival(&table, "t", time).map(|order| format!("ORDER BY {order}"));
         // In the copy, a stand-in would pass for the time at which a run ended.
         table.columns.retain(|column| !column.is_stand_in_time);
-        let new_name = |column: &Column| match column.name.as_str() {
-            "deadline" if is_mapped => COPIED_DEADLINE.to_owned(),
-            other => quoted(other),
-        };
+
         let types: Vec<_> =
             table.columns.iter().map(|column| declaration(public, column)).collect();
         let time_type = target.dialect().fixed().time_type;
-        let mut declared =
+        let declared =
             listed(table.columns.iter().zip(&types).map(|(column, (column_type, rule))| {
                 let rule = if purpose == CopyPurpose::Live { *rule } else { Constraint::Null };
-                format!("{} {}{rule}", new_name(column), column_type.declared(time_type, "TEXT"))
+                format!(
+                    "{} {}{rule}",
+                    quoted(&column.name),
+                    column_type.declared(time_type, "TEXT")
+                )
             }));
-        // The column also says, of a snapshot, that its source was mapped.
-        if is_mapped && name == RUNS && !table.has("deadline") {
-            declared += &format!(", {COPIED_DEADLINE} TEXT");
-        }
+
         let key = if (name, purpose) == (LOG, CopyPurpose::Live) { adopt::LOG_KEY } else { "" };
         target.execute(&format!("CREATE TABLE {name} ({declared}{key})"), &[])?;
         let cells =
             listed(table.columns.iter().map(|column| format!("t.{}", quoted(&column.name))));
         let select =
             format!("SELECT {cells} FROM {} t {}", table.relation, order.unwrap_or_default());
-        let names = listed(table.columns.iter().map(new_name));
+        let names = table.quoted_names();
         self.copy_rows(&select, target, name, &names, |index, cell| {
             let is_state = is_mapped && name == RUNS && table.columns[index].name == "state";
             match (types[index].0 == ColumnType::Time).then(|| cell.stamp()) {
@@ -204,7 +200,7 @@ impl Tx<'_> {
 
     /// Copies the rows of a mapping's query into a new SQLite table.
     fn copy_result(&self, query: &Table, target: &dyn Driver, name: &str) -> Result<()> {
-        let names = listed(query.columns.iter().map(|column| quoted(&column.name)));
+        let names = query.quoted_names();
         target.execute(&format!("CREATE TABLE {name} ({names})"), &[])?;
         let select = format!("SELECT {names} FROM {} t", query.relation);
         self.copy_rows(&select, target, name, &names, |_, cell| cell.owned())
@@ -275,7 +271,7 @@ pub fn store_mapping(copy: &dyn Driver, mapping: &Mapping) -> Result<()> {
 
 /// The type and constraint of a copied column: as `init` declares it, or else by its type in the source.
 fn declaration(public: &[PublicColumn], column: &Column) -> (ColumnType, Constraint) {
-    let by_kind = match column.declared.split([' ', '(']).next().unwrap_or_default() {
+    let by_kind = match column.base_type() {
         "int" | "integer" | "bigint" | "smallint" => ColumnType::Integer,
         "real" | "double" | "float" => ColumnType::Real,
         _ => ColumnType::Text,

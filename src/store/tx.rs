@@ -10,11 +10,11 @@ use super::driver::{Dialect, Driver, FilteredTable, Intent};
 use super::ledger::Ledger;
 use super::memo::{ConnectionCache, NewestEnded};
 use super::records::Records;
-use super::schema::Schema;
 use super::schema::columns::{AUDIT, PARENT, RUNS};
 use super::schema::mapped;
 use super::schema::table::TableRules;
 use super::schema::v1::{self, MovedTable};
+use super::schema::{LIVE_INDEX, Schema};
 use super::side_database::SideDatabase;
 use super::sql_text::{listed, literals};
 use super::write::formats::OwnerFormats;
@@ -193,9 +193,8 @@ impl<'a> Tx<'a> {
         if let Some(keys) = mapped::bracketed(&self.schema.mapping.live) {
             return self.among(&keys);
         }
-        let index =
-            if self.schema.has_live_index { self.dialect().fixed().use_live_index } else { "" };
-        format!("{} r {index}", self.schema.runs.relation)
+        let hint = self.schema.has_live_index.then(|| self.dialect().use_index(LIVE_INDEX));
+        format!("{} r {}", self.schema.runs.relation, hint.unwrap_or_default())
     }
 
     /// A condition that holds for every run that is not final. It implies the live index's condition, which is wider:

@@ -12,7 +12,6 @@ use super::sql_text::{listed, quoted};
 use super::tx::Tx;
 use crate::model::*;
 
-const ZONELESS: &str = "timestamp without time zone";
 /// The columns that date something that has happened, and so cannot lie in the future.
 const PAST: [&str; 8] = [
     "updated_at",
@@ -88,11 +87,13 @@ fn tables(schema: &Schema) -> [Option<&Table>; 5] {
     [Some(runs), log.as_ref(), beats.as_ref(), schedules.as_ref(), services.as_ref()]
 }
 
+fn is_zoneless(column_type: &str) -> bool {
+    column_type.starts_with("timestamp") && column_type.ends_with("without time zone")
+}
+
 fn zoneless_columns(driver: &dyn Driver, table: &Table) -> Result<Vec<&'static str>> {
     let mut names: Vec<_> = PAST.into_iter().chain(OTHERS).filter(|name| table.has(name)).collect();
     if names.iter().all(|name| !table.declared(name).is_empty()) {
-        let is_zoneless =
-            |kind: &str| kind.starts_with("timestamp") && kind.ends_with("without time zone");
         names.retain(|name| is_zoneless(table.declared(name)));
         return Ok(names);
     }
@@ -104,7 +105,7 @@ fn zoneless_columns(driver: &dyn Driver, table: &Table) -> Result<Vec<&'static s
     );
     let types = driver.first(&sql, &[], |[types]| Some(types.string()))?.unwrap_or_default();
     let typed = names.into_iter().zip(types.split(','));
-    Ok(typed.filter(|(_, kind)| *kind == ZONELESS).map(|(name, _)| name).collect())
+    Ok(typed.filter(|(_, kind)| is_zoneless(kind)).map(|(name, _)| name).collect())
 }
 
 /// Makes `table` yield the columns `names` as instants. Each also stays as it is stored, since indexes order by that.

@@ -1,6 +1,7 @@
 //! The cost of a frequent statement must depend on the live runs, and not on the length of the history. The cost of
 //! a write to one run must not depend on the other runs at all.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use runwatch::inside::model::*;
@@ -64,7 +65,7 @@ impl Driver for Recorder {
         commit() -> Result<()>;
         rollback() -> ();
         now() -> Result<Time>;
-        names() -> Result<Vec<String>>;
+        names() -> Result<BTreeSet<String>>;
         describe(table: &str) -> Result<Table>;
         columns_of(select: &str) -> Result<Vec<String>>;
         is_indexed(table: &str, column: &str) -> Result<bool>;

@@ -1,8 +1,8 @@
 //! Reads the time at which a usage limit resets from Claude Code's message. Its hook event has the time nowhere else.
 
+use jiff::Timestamp;
 use jiff::civil::{Date, Time as TimeOfDay};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, fmt::strtime};
 use regex::Regex;
 
 use crate::model::*;
@@ -31,5 +31,5 @@ pub fn find(message: &str, now: Time) -> Option<Time> {
 }
 
 fn in_year(day: &str, year: i16) -> Option<Date> {
-    strtime::parse("%b %d %Y", format!("{day} {year}")).ok()?.to_date().ok()
+    Date::strptime("%b %d %Y", format!("{day} {year}")).ok()
 }

@@ -97,7 +97,7 @@ pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
     let mut transcripts = search.transcripts(&folder.join("projects"), 1);
     transcripts.sort_by_key(|file| std::cmp::Reverse(file.written_at));
     // Older versions write no process file.
-    let mut others = processes::without_children(processes::running(Agent::ClaudeCode));
+    let mut others = processes::merge_relaunched(processes::running(Agent::ClaudeCode));
     others.retain(|process| files.values().all(|(file, _)| file.pid != process.pid));
     let mut tied = HashMap::new();
     for folder in others.iter().filter_map(|process| process.folder.as_ref()) {

@@ -233,11 +233,10 @@ fn items(row: &Row, payload: Payload) -> Option<Vec<TranscriptItem>> {
 
 /// A command's result has a heading with its exit code, and with an id and a time that differ on every call.
 fn result(id: String, text: &str) -> TranscriptItem {
-    let (heading, output) =
-        match text.split_once("\nOutput:\n").filter(|(heading, _)| heading.contains("Wall time")) {
-            Some((heading, output)) => (heading, output),
-            None => ("", text),
-        };
+    let (heading, output) = text
+        .split_once("\nOutput:\n")
+        .filter(|(heading, _)| heading.contains("Wall time"))
+        .unwrap_or(("", text));
     let exit_code = |line: &'_ str| {
         let code =
             line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "));

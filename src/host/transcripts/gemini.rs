@@ -25,7 +25,7 @@ const LEAVING_COMMANDS: [&str; 4] = ["/clear", "/new", "/resume", "/chat"];
 const LARGEST_LOG_BYTES: u64 = 8 << 20;
 
 pub fn sessions(folder: &Path, search: &mut Search) -> Vec<FoundSession> {
-    let running = processes::without_children(processes::running(Agent::Gemini));
+    let running = processes::merge_relaunched(processes::running(Agent::Gemini));
     let (mut found, if_untied) = (Vec::new(), processes::if_untied(folder));
     for project in search.entries(&folder.join("tmp")).iter().map(fs::DirEntry::path) {
         let transcripts = search.transcripts(&project.join("chats"), 0);

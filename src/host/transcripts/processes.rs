@@ -20,8 +20,8 @@ const LONGEST_START: Span = Span::minutes(1);
 /// A running process of a coding agent.
 pub struct RunningAgent {
     pub pid: i32,
-    pub parent: i32,
-    pub started_at: Time,
+    parent: i32,
+    started_at: Time,
     pub folder: Option<PathBuf>,
     /// The pid and the start of each process that it has started, other than the agent itself.
     children: Vec<(i32, Time)>,
@@ -58,8 +58,8 @@ impl RunningAgent {
 
 /// The processes of `agent`, newest first.
 pub fn running(agent: Agent) -> Vec<RunningAgent> {
-    let live = process::all().filter(|stat| stat.state != 'Z');
-    let (of_agent, others): (Vec<_>, Vec<_>) = live.partition(|stat| is_agent(agent, stat));
+    let (of_agent, others): (Vec<_>, Vec<_>) =
+        process::live().partition(|stat| is_agent(agent, stat));
     let children = |pid: i32| {
         let children = others.iter().filter(|stat| stat.ppid == pid);
         children.filter_map(|stat| Some((stat.pid, process::started_at(stat)?))).collect()
@@ -79,7 +79,7 @@ pub fn running(agent: Agent) -> Vec<RunningAgent> {
 }
 
 /// Merges each process that another of `processes` started into that one. An agent may run itself again, with more memory.
-pub fn without_children(processes: Vec<RunningAgent>) -> Vec<RunningAgent> {
+pub fn merge_relaunched(processes: Vec<RunningAgent>) -> Vec<RunningAgent> {
     let pids: Vec<_> = processes.iter().map(|process| process.pid).collect();
     let (relaunched, mut launchers): (Vec<_>, Vec<_>) =
         processes.into_iter().partition(|process| pids.contains(&process.parent));

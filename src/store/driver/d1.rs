@@ -8,6 +8,7 @@ mod pace;
 mod replica;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 
 use self::api::Api;
 use self::replica::Replica;
@@ -82,7 +83,7 @@ impl Driver for D1 {
         Ok((self.clock)())
     }
 
-    fn names(&self) -> Result<Vec<String>> {
+    fn names(&self) -> Result<BTreeSet<String>> {
         Ok(self.replica.borrow().names.clone())
     }
 

@@ -21,6 +21,7 @@ mod tls;
 mod trigger;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use self::connection::Connection;
@@ -218,13 +219,13 @@ impl Driver for Postgres {
 
     /// Omits an index whose build was interrupted or whose table was renamed, so that `init`
     /// rebuilds it.
-    fn names(&self) -> Result<Vec<String>> {
+    fn names(&self) -> Result<BTreeSet<String>> {
         let sql = "WITH seen AS (SELECT c.oid, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
                      WHERE n.nspname = ANY (current_schemas(false)) AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'i', 'I')) \
                    SELECT relname FROM seen WHERE oid NOT IN (SELECT indexrelid FROM pg_index WHERE NOT indisvalid \
                      OR indrelid IN (SELECT oid FROM seen WHERE relname !~ '^(runwatch_|(agent_runs|run_progress|heartbeats)$)')) \
                    UNION ALL SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgrelid = to_regclass('agent_runs')";
-        self.driver().all(sql, &[], |[name]| name.string())
+        self.driver().all(sql, &[], |[name]| name.string()).map(BTreeSet::from_iter)
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
@@ -241,8 +242,7 @@ impl Driver for Postgres {
                 declared: declared.string(),
                 not_null: not_null.int() == Some(1),
                 labels: labels.parsed().and_then(Result::ok).unwrap_or_default(),
-                is_local_time: false,
-                is_stand_in_time: false,
+                ..Column::default()
             }
         };
         let columns = self.driver().all(sql, &[table.into()], column)?;

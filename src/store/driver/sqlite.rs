@@ -5,6 +5,7 @@ mod errors;
 mod file;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -66,6 +67,15 @@ impl Sqlite {
         let connection =
             Connection::open_in_memory().map_err(|error| errors::explain(error, None))?;
         Ok(Self { connection, file: None, clock: clock.clone() })
+    }
+
+    /// Turns off the write-ahead log. The database is then one file, which can be read in a read-only folder.
+    pub fn make_single_file(&self) -> Result<()> {
+        self.driver().exists("PRAGMA journal_mode = DELETE", &[]).map(drop)
+    }
+
+    pub fn driver(&self) -> &dyn Driver {
+        self
     }
 
     fn explain(&self, error: rusqlite::Error) -> Error {
@@ -133,9 +143,7 @@ fn columns(driver: &dyn Driver, table: &str) -> Result<Vec<Column>> {
         name: name.string().to_lowercase(),
         declared: declared.string().to_lowercase(),
         not_null: not_null.int() == Some(1),
-        labels: Vec::new(),
-        is_local_time: false,
-        is_stand_in_time: false,
+        ..Column::default()
     })
 }
 
@@ -174,11 +182,11 @@ impl Driver for Sqlite {
         Ok((self.clock)())
     }
 
-    fn names(&self) -> Result<Vec<String>> {
+    fn names(&self) -> Result<BTreeSet<String>> {
         let sql = format!(
             "SELECT lower(name) FROM sqlite_master WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\' AND NOT ({MISPLACED})"
         );
-        (self as &dyn Driver).all(&sql, &[], |[name]| name.string())
+        self.driver().all(&sql, &[], |[name]| name.string()).map(BTreeSet::from_iter)
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
@@ -209,7 +217,7 @@ impl Driver for Sqlite {
             .map(|name| format!("run_id COLLATE {name}"));
         let sql = "SELECT (SELECT 1 FROM pragma_table_xinfo(?1) WHERE lower(name) = 'queue' AND dflt_value IS NOT NULL), \
                    (SELECT sql FROM sqlite_master WHERE lower(name) = ?1)";
-        let found = (self as &dyn Driver).first(sql, &[table.into()], |[default, sql]| {
+        let found = self.driver().first(sql, &[table.into()], |[default, sql]| {
             Some((default.int().is_some(), sql.string()))
         })?;
         let (has_default_queue, checks) = found.unwrap_or_default();
@@ -220,7 +228,7 @@ impl Driver for Sqlite {
         let sql = format!(
             "SELECT name, type, sql, {MISPLACED} FROM sqlite_master WHERE type IN ('index', 'trigger')"
         );
-        let found = (self as &dyn Driver).all(&sql, &[], |[name, kind, sql, is_misplaced]| {
+        let found = self.driver().all(&sql, &[], |[name, kind, sql, is_misplaced]| {
             let (name, kind) = (name.string(), kind.string());
             let new = wanted.iter().find(|addition| addition.name == name)?;
             let is_older = kind == "trigger" && new.statements != [sql.string()];
@@ -236,15 +244,14 @@ impl Driver for Sqlite {
     }
 
     fn reads_block_writers(&self) -> Result<bool> {
-        let mode = (self as &dyn Driver)
-            .first("PRAGMA journal_mode", &[], |[mode]| Some(mode.string()))?;
+        let mode = self.driver().first("PRAGMA journal_mode", &[], |[mode]| Some(mode.string()))?;
         Ok(mode.as_deref() != Some("wal"))
     }
 
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM pragma_index_list(?1) l, pragma_index_info(l.name) i \
                    WHERE NOT l.partial AND i.seqno = 0 AND lower(i.name) = ?2";
-        (self as &dyn Driver).exists(sql, &[table.into(), column.into()])
+        self.driver().exists(sql, &[table.into(), column.into()])
     }
 }
 

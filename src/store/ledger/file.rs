@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use nix::unistd::{AccessFlags, access};
 
 use crate::model::*;
+use crate::store::driver::Intent;
 use crate::store::driver::sqlite::Sqlite;
-use crate::store::driver::{Driver, Intent};
 use crate::store::schema::migrations;
 
 /// The ledger's path. Symbolic links are followed, so that every name of the database leads to it.
@@ -27,10 +27,9 @@ pub fn create(ledger: &Path, database: &Path, clock: &Clock) -> io::Result<()> {
     let folder = ledger.parent().unwrap_or(ledger);
     let new = tempfile::Builder::new().suffix(LEDGER_SUFFIX).tempfile_in(folder)?.into_temp_path();
     let add_tables = || {
-        let driver: &dyn Driver = &Sqlite::open(&new, Intent::Create, clock)?;
-        // With no write-ahead log, this one file is the whole ledger, and readers create nothing beside it.
-        driver.exists("PRAGMA journal_mode = DELETE", &[])?;
-        driver.within(Intent::Create, || migrations::create_ledger(driver))
+        let file = Sqlite::open(&new, Intent::Create, clock)?;
+        file.make_single_file()?;
+        file.driver().within(Intent::Create, || migrations::create_ledger(&file))
     };
     add_tables().map_err(io::Error::other)?;
     copy_access(database, &new)?;

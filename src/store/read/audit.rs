@@ -128,8 +128,9 @@ impl Tx<'_> {
         let audit = self.audit();
         let sql = format!(
             "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM {audit} a ORDER BY id DESC LIMIT {ACTION_ROWS}) newest \
-             WHERE {} AND state_after IN ('CANCELLED', 'FAILED', 'SUCCEEDED')",
+             WHERE {} AND state_after IN ({})",
             action_in(actions),
+            literals(State::FINAL),
         );
         Ok(self.driver.all(&sql, &[], |[id]| id.name(RunId::new))?.into_iter().flatten().collect())
     }

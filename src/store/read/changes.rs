@@ -3,8 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::keyed::{ReadRuns, TAIL};
-use super::runs::LoadedRun;
-use super::runs::wake_time;
+use super::runs::{LoadedRun, wake_time};
 use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
@@ -34,7 +33,7 @@ impl Tx<'_> {
         Ok(self.memo.changes.get_or_init(|| query).as_ref())
     }
 
-    pub fn yielded_times(&self) -> YieldedTimes {
+    fn yielded_times(&self) -> YieldedTimes {
         let (runs, log) = (&self.schema.runs, self.schema.log.as_ref());
         YieldedTimes {
             last_change: !self.schema.lacks_time_of_change,

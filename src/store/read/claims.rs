@@ -47,8 +47,11 @@ impl Tx<'_> {
         for (index, range) in self.dialect().state_ranges(State::Queued).iter().enumerate() {
             let (live, is_indexed) = (self.live_from(), index == 0 && self.schema.has_queue_index);
             if read(&live, range, order.as_deref())? && !is_by_time {
-                let from =
-                    if is_indexed { format!("{RUNS} r INDEXED BY {QUEUE_INDEX}") } else { live };
+                let from = if is_indexed {
+                    format!("{RUNS} r {}", self.dialect().use_index(QUEUE_INDEX))
+                } else {
+                    live
+                };
                 read(&from, range, Some("r.updated_at"))?;
             }
         }

@@ -23,7 +23,7 @@ impl Tx<'_> {
             }
             let expected =
                 expected.iter().map(|addition| addition.name.as_str()).chain([LOG, BEATS]);
-            dropped = expected.filter(|name| !names.iter().any(|known| known == name)).collect();
+            dropped = expected.filter(|name| !names.contains(*name)).collect();
         }
         let mut lacking_columns = columns::optional();
         lacking_columns.retain(|name| !schema.runs.has(name));

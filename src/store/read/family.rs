@@ -25,7 +25,7 @@ fn link([subrun, parent]: &[Value; 2]) -> Option<(RunId, RunId)> {
 }
 
 impl Tx<'_> {
-    pub fn may_have_parents(&self) -> bool {
+    fn may_have_parents(&self) -> bool {
         self.schema.runs.has(PARENT) || self.schema.is_adopted()
     }
 
@@ -40,8 +40,7 @@ impl Tx<'_> {
     fn indexed_links(&self) -> Option<(String, &'static str)> {
         let (runs, dialect) = (&self.schema.runs, self.dialect());
         let (from, key) = if self.schema.has_subrun_index {
-            let hint = format!("INDEXED BY {SUBRUN_INDEX}");
-            let hint = if dialect.is_postgres() { "" } else { &hint };
+            let hint = dialect.use_index(SUBRUN_INDEX);
             (format!("{} r {hint}", runs.relation), dialect.parent_key(runs)?)
         } else if self.schema.is_adopted() && !runs.has(PARENT) && !self.is_v1 {
             (format!("{} r", v1::PARENTS.name), PARENT)

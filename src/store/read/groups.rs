@@ -24,10 +24,10 @@ const MOST_SCANS: i64 = 1000;
 const MOST_WASTED: usize = 10_000;
 
 /// The newest finished runs of each queue or job type that was asked for, newest first.
-pub type EndedByGroup = BTreeMap<RunGroup, Vec<FinishedRun>>;
+type EndedByGroup = BTreeMap<RunGroup, Vec<FinishedRun>>;
 
 /// Says whether the runs that were found of one group, newest first, are enough for the caller.
-pub type IsEnough<'a> = &'a dyn Fn(&RunGroup, &[FinishedRun]) -> bool;
+type IsEnough<'a> = &'a dyn Fn(&RunGroup, &[FinishedRun]) -> bool;
 
 /// A search for the newest finished runs of some groups, all of which are told apart by one column.
 struct GroupSearch<'a> {

@@ -24,7 +24,7 @@ const FIRST_SEARCH: i64 = 4096;
 pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 2;
 /// The raw cells of one event, as selected from a run's progress log and before they are decoded. The last two are the
 /// limit on its detail's size, and that size.
-pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
+type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 
 impl Tx<'_> {
     /// The select list for an event from a log aliased `p`. `id` is the expression for its run. A

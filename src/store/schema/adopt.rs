@@ -119,18 +119,19 @@ impl AdoptionPlan {
     fn make(driver: &dyn Driver, source: &Source, options: InitOptions) -> Result<Self> {
         let dialect = driver.dialect();
         let names = driver.names()?;
-        let has = |name: &str| names.iter().any(|known| known == name);
+
         let may_create =
             names.is_empty() || options.alongside || !matches!(source.location, Location::File(_));
-        if !has(RUNS) {
+        if !names.contains(RUNS) {
             refuse_engines(driver, source, options)?;
         }
-        let detected = if has(RUNS) || source.mapping.as_ref().is_some_and(|it| it.has_base()) {
-            detect::detect(driver, source, Intent::Create)
-        } else {
-            let message = format!("not a run database: it has no {RUNS} table");
-            Err(Error::new(Code::NotARunDatabase, message))
-        };
+        let detected =
+            if names.contains(RUNS) || source.mapping.as_ref().is_some_and(|it| it.has_base()) {
+                detect::detect(driver, source, Intent::Create)
+            } else {
+                let message = format!("not a run database: it has no {RUNS} table");
+                Err(Error::new(Code::NotARunDatabase, message))
+            };
         let schema = match detected {
             Ok(schema) if !schema.is_mapped() && !schema.capabilities.is_snapshot() => Some(schema),
             Ok(Schema { capabilities, .. }) => {
@@ -142,7 +143,7 @@ impl AdoptionPlan {
                     "it needs no init; read it with `runwatch stalled`"
                 }));
             }
-            Err(error) if error.code != Code::NotARunDatabase || has(RUNS) => return Err(error),
+            Err(error) if error.code != Code::NotARunDatabase || names.contains(RUNS) => return Err(error),
             Err(_) if may_create => None,
             Err(error) => return Err(error.hint(
                 "check --db; `runwatch map` drafts a mapping for tables of your own, and --alongside puts new run tables beside them",
@@ -152,7 +153,7 @@ impl AdoptionPlan {
         let id = schema.as_ref().map(|schema| schema.runs.declared("run_id"));
         let id = id.filter(|id| !id.is_empty()).unwrap_or("TEXT");
         let mut table = |name: &str, columns: &[PublicColumn], key: &str| {
-            if has(name) {
+            if names.contains(name) {
                 return driver.describe(name)?.fit(name, columns, ColumnNeed::ToWrite);
             }
             let (table, declared) = new_table(name, columns, dialect.fixed().time_type, id);
@@ -163,14 +164,18 @@ impl AdoptionPlan {
         let runs = table(RUNS, RUN_COLUMNS, "")?;
         let log = table(LOG, LOG_COLUMNS, LOG_KEY)?;
         let beats = table(BEATS, BEAT_COLUMNS, "")?;
-        let version =
-            if has("runwatch_meta") { migrations::stored_version(driver, "")? } else { 0 };
-        if has(LOG) && !driver.is_indexed(LOG, "run_id")? {
+        let version = if names.contains("runwatch_meta") {
+            migrations::stored_version(driver, "")?
+        } else {
+            0
+        };
+        if names.contains(LOG) && !driver.is_indexed(LOG, "run_id")? {
             let keys = "(run_id, progress_seq)";
             additions.push(SchemaObject::index("runwatch_progress_run", LOG, keys));
         }
         // These are checked by name, so that `init` also restores any that the owner's own migration dropped.
-        let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
+        let rules =
+            if names.contains(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
         for (column, name) in ENDED_INDEXES.into_iter().filter(|(column, _)| runs.has(column)) {
@@ -194,7 +199,7 @@ impl AdoptionPlan {
             let own = outdated.iter().filter(|(name, _)| *name == addition.name);
             let drops: Vec<_> = own.map(|(_, drop)| drop.clone()).collect();
             if drops.is_empty() {
-                (index < new_tables || !has(&addition.name)).then_some(addition)
+                (index < new_tables || !names.contains(&addition.name)).then_some(addition)
             } else {
                 Some(SchemaObject::new(&addition.name, [drops, addition.statements].concat()))
             }
@@ -253,12 +258,10 @@ fn new_table(name: &str, columns: &[PublicColumn], time: &str, id: &str) -> (Tab
         let declared = column.column_type.declared(time, id);
         declarations.push(format!("{} {declared}{}", column.name, column.constraint));
         table.columns.push(Column {
-            is_local_time: false,
-            is_stand_in_time: false,
             name: column.name.to_owned(),
             declared: declared.to_lowercase(),
             not_null: matches!(column.constraint, Constraint::NotNull | Constraint::Key),
-            labels: Vec::new(),
+            ..Column::default()
         });
     }
     (table, declarations.join(", "))

@@ -1,6 +1,6 @@
 //! Detects whether a database is plain, adopted or mapped, and whether it is a snapshot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::columns::{
     BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, PARENT, RUN_COLUMNS, RUNS,
@@ -19,18 +19,18 @@ pub const ALONGSIDE: &str = "alongside";
 /// Reads the database's schema. Call it in a transaction.
 pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Schema> {
     let names = driver.names()?;
-    let has = |name: &str| names.iter().any(|known| known == name);
-    let taken_at = has(SNAPSHOT).then(|| taken_at(driver)).transpose()?;
+
+    let taken_at = names.contains(SNAPSHOT).then(|| taken_at(driver)).transpose()?;
     let own = source.mapping.as_deref().cloned().unwrap_or_default();
     let mapped_schema = |mapping| mapped::schema(driver, template::resolve(driver, mapping)?);
-    let mut schema = if has(COPIED_MAPPING) {
+    let mut schema = if names.contains(COPIED_MAPPING) {
         let policy = Mapping { policy: own.policy, ..Mapping::default() };
-        let copied = mapped_schema(copied_mapping(driver, &has)?.amended(policy))?;
+        let copied = mapped_schema(copied_mapping(driver, &names)?.amended(policy))?;
         Schema { unknown_columns: Vec::new(), ..copied }
     } else if own.stands_alone() {
         mapped_schema(own)?
-    } else if has(RUNS) && own.preset.is_none() && own.schema.is_none() {
-        let mut schema = public(driver, &has, own.clone())?;
+    } else if names.contains(RUNS) && own.preset.is_none() && own.schema.is_none() {
+        let mut schema = public(driver, &names, own.clone())?;
         let beside = if intent == Intent::Read { engines::find(driver, &own)? } else { Vec::new() };
         // Version 0.1 could create empty run tables beside an engine's. Those would read as a healthy fleet.
         if !beside.is_empty()
@@ -99,7 +99,7 @@ fn engine_schema(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> R
 }
 
 /// The mapping stored in a snapshot. A server's snapshot has no queries, since it holds their results as tables.
-fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Mapping> {
+fn copied_mapping(driver: &dyn Driver, names: &BTreeSet<String>) -> Result<Mapping> {
     let sql = format!("SELECT mapping FROM {COPIED_MAPPING}");
     let stored = driver.first(&sql, &[], |[json]| json.parsed::<Mapping>()?.ok())?;
     let message = "the snapshot's mapping cannot be read";
@@ -107,7 +107,8 @@ fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Map
     if stored.runs.is_some() {
         return Ok(stored);
     }
-    let whole = |table: &str| has(table).then(|| Sql::Text(format!("SELECT * FROM {table}")));
+    let whole =
+        |table: &str| names.contains(table).then(|| Sql::Text(format!("SELECT * FROM {table}")));
     Ok(Mapping {
         runs: whole(RUNS),
         progress: whole(LOG),
@@ -127,17 +128,18 @@ fn taken_at(driver: &dyn Driver) -> Result<Time> {
     })
 }
 
-fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> Result<Schema> {
+fn public(driver: &dyn Driver, names: &BTreeSet<String>, mapping: Mapping) -> Result<Schema> {
     // A ledger has `runwatch_meta` too, and may be in a snapshot or on this role's search path.
     let is_adoption = |meta: &BTreeMap<_, _>| {
         meta.contains_key("adopted_at") || !meta.contains_key(migrations::IS_LEDGER)
     };
-    let (capabilities, meta) = match has("runwatch_meta").then(|| meta(driver)).transpose()? {
-        Some(meta) if is_adoption(&meta) => (Capabilities::ADOPTED, meta),
-        // The owner's workers use their own state names, so runwatch must not write its names here.
-        _ if !mapping.states.is_empty() => (Capabilities::MAPPED, BTreeMap::new()),
-        _ => (Capabilities::PLAIN, BTreeMap::new()),
-    };
+    let (capabilities, meta) =
+        match names.contains("runwatch_meta").then(|| meta(driver)).transpose()? {
+            Some(meta) if is_adoption(&meta) => (Capabilities::ADOPTED, meta),
+            // The owner's workers use their own state names, so runwatch must not write its names here.
+            _ if !mapping.states.is_empty() => (Capabilities::MAPPED, BTreeMap::new()),
+            _ => (Capabilities::PLAIN, BTreeMap::new()),
+        };
     let states = mapping.state_names();
     let is_revived =
         |state: &&State| states.get(&state.to_string()).is_some_and(|ours| !ours.is_final());
@@ -149,8 +151,8 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         return Err(Error::new(Code::Config, message).hint(hint));
     }
     let table = |name, columns| driver.describe(name)?.fit(name, columns, ColumnNeed::ToRead);
-    let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
-    let beats = has(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
+    let log = names.contains(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
+    let beats = names.contains(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
     let runs = table(RUNS, RUN_COLUMNS)?;
     let kept = |key: &str| meta.get(key).is_none_or(|value| value == "true");
     Ok(Schema {
@@ -165,14 +167,13 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         meta,
         states,
         mapping,
-        has_live_index: has(LIVE_INDEX),
-        has_queue_index: has(QUEUE_INDEX),
-        has_subrun_index: has(SUBRUN_INDEX) && runs.has(PARENT),
+        has_live_index: names.contains(LIVE_INDEX),
+        has_queue_index: names.contains(QUEUE_INDEX),
+        has_subrun_index: names.contains(SUBRUN_INDEX) && runs.has(PARENT),
         runs,
         indexed_when_ended: ENDED_INDEXES
-            .iter()
-            .filter(|(_, index)| has(index))
-            .map(|it| it.0)
+            .into_iter()
+            .filter_map(|(column, index)| names.contains(index).then_some(column))
             .collect(),
         ..Schema::default()
     })
@@ -180,7 +181,7 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
 
 /// The schema of a database that is used only for runwatch's own tables; `None` if it has none.
 pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
-    if !driver.names()?.iter().any(|name| name == "runwatch_meta") {
+    if !driver.names()?.contains("runwatch_meta") {
         return Ok(None);
     }
     let meta = meta(driver)?;
@@ -190,7 +191,7 @@ pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
 
 /// The schema of a `beats_from` database, of which only `heartbeats` is read.
 pub fn beats_schema(driver: &dyn Driver) -> Result<Schema> {
-    if !driver.names()?.iter().any(|name| name == BEATS) {
+    if !driver.names()?.contains(BEATS) {
         return Err(Error::new(Code::NotARunDatabase, format!("it has no {BEATS} table"))
             .hint("check `beats_from` in the configuration"));
     }

@@ -3,7 +3,7 @@
 use super::engines;
 use crate::model::*;
 use crate::store::driver::Driver;
-use crate::store::sql_text::quoted;
+use crate::store::sql_text::qualifier;
 
 /// A job queue that is not read, because an engine in the same database embeds it.
 #[derive(Debug)]
@@ -39,8 +39,7 @@ pub fn split(
             continue;
         };
         if driver.can_read_all(mapping.schema.as_deref(), table)? {
-            let schema = mapping.schema.as_deref().map(|schema| quoted(schema) + ".");
-            let table = schema.unwrap_or_default() + table;
+            let table = qualifier(mapping.schema.as_deref()) + table;
             let other_jobs =
                 format!("SELECT 1 FROM {table} WHERE ({own_rows}) IS NOT TRUE LIMIT 1");
             queues.push(EmbeddedQueue { mapping, other_jobs });

@@ -3,7 +3,7 @@
 use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::presets::{self, PRESETS, Preset};
-use crate::store::sql_text::quoted;
+use crate::store::sql_text::{listed, qualifier};
 
 /// The preset and schema of each engine in the database. `own` may narrow the search, and overrides the presets.
 pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
@@ -16,7 +16,7 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
     for schema in schemas {
         let has =
             |name: &str| tables.iter().any(|table| (&table.0, table.1.as_str()) == (schema, name));
-        let qualifier = schema.as_deref().map(|schema| quoted(schema) + ".").unwrap_or_default();
+        let qualifier = qualifier(schema.as_deref());
         // A preset also names a column if its table's name is too common to identify the engine.
         let has_column = |(table, column): (&str, &str)| {
             driver.describe(&format!("{qualifier}{table}")).is_ok_and(|table| table.has(column))
@@ -51,7 +51,7 @@ pub fn names(engines: &[Mapping]) -> String {
         let schema = schema.as_ref().map(|schema| format!(" (schema {schema})"));
         format!("{}{}", preset.as_deref().unwrap_or_default(), schema.unwrap_or_default())
     };
-    engines.iter().map(name).collect::<Vec<_>>().join(", ")
+    listed(engines.iter().map(name))
 }
 
 /// The engines in the connection's current schema, which `options=-csearch_path=dbos` selects.

@@ -228,7 +228,7 @@ pub fn changes(driver: &dyn Driver, mapping: &Mapping) -> Result<Option<(Table, 
 fn version(queries: &QueryChecker) -> Result<Option<String>> {
     let Some(sql) = bare(&queries.mapping.version) else { return Ok(None) };
     let mut found = None;
-    // Not `first`, which may put it in brackets, where a closing semicolon is an error.
+    // Not `first`, which may put the query in brackets. There a semicolon before a closing comment is an error.
     let read = queries.driver.scan(sql, &[], |[version]| {
         found = version.name(String::from);
         more_while(false)

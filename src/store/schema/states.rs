@@ -42,8 +42,7 @@ pub fn allowed(checks: &str, column: &str) -> Vec<String> {
     );
     let Ok(pattern) = Regex::new(&pattern) else { return Vec::new() };
     let whole_list = |found: regex::bytes::Captures| {
-        let after = checks.get(found.get(0)?.end()..)?.to_lowercase().replace("::text", "");
-        let after = after.trim_start_matches(|it: char| it.is_whitespace() || ")[]".contains(it));
+        let after = after_list(checks, found.get(0)?.end())?;
         let list = String::from_utf8_lossy(&found[1]);
         let values = list.split('\'').skip(1).step_by(2).map(str::to_owned).collect();
         (!["or ", "="].iter().any(|word| after.starts_with(word))).then_some(values)
@@ -54,9 +53,14 @@ pub fn allowed(checks: &str, column: &str) -> Vec<String> {
 /// Whether nothing but brackets and casts stands around a list in its CHECK.
 fn is_whole_check(checks: &str, list: std::ops::Range<usize>) -> Option<bool> {
     let before = checks.get(..list.start)?.to_lowercase();
-    let after = checks.get(list.end..)?.to_lowercase().replace("::text", "");
-    let after = after.trim_start_matches(|it: char| it.is_whitespace() || ")[]".contains(it));
+    let after = after_list(checks, list.end)?;
     let before = before.trim_end_matches(|it: char| it.is_whitespace() || "(\"".contains(it));
     let is_first = before.ends_with("check");
     Some(is_first && !["or", "=", "<", "!", "is "].iter().any(|word| after.starts_with(word)))
+}
+
+/// What follows the brackets and casts of the list that ends at `end`, in lower case.
+fn after_list(checks: &str, end: usize) -> Option<String> {
+    let after = checks.get(end..)?.to_lowercase().replace("::text", "");
+    Some(after.trim_start_matches(|it: char| it.is_whitespace() || ")[]".contains(it)).to_owned())
 }

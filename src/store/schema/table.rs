@@ -2,6 +2,7 @@
 
 use super::columns::{ColumnNeed, PublicColumn, names};
 use crate::model::*;
+use crate::store::sql_text::{listed, quoted};
 
 /// A column found in the user's table or mapping query, whose type and enum labels decide how it is read and written.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,11 @@ pub struct Column {
 }
 
 impl Column {
+    /// The first word of the declared type, such as `character` for `character varying(40)`.
+    pub fn base_type(&self) -> &str {
+        self.declared.split([' ', '(']).next().unwrap_or_default()
+    }
+
     /// The name under which its table's `relation` yields the value as it is stored.
     pub fn stored_name(&self) -> String {
         let prefix = if self.is_local_time { "runwatch_stored_" } else { "" };
@@ -60,6 +66,11 @@ impl Table {
     /// The values of the `state` column's type, if that is an enum.
     pub fn state_labels(&self) -> &[String] {
         self.column("state").map_or(&[], |column| &column.labels)
+    }
+
+    /// The names of all columns, as an SQL list.
+    pub fn quoted_names(&self) -> String {
+        listed(self.columns.iter().map(|column| quoted(&column.name)))
     }
 
     /// `alias.name`, or NULL where the table has no such column.

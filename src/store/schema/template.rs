@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 6;
 pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     mapping.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
     let names = driver.names()?;
-    let has = |name: &str| names.iter().any(|known| known == name);
+
     let mut tables = BTreeMap::new();
     let mut choose = |sql: Sql| -> Result<Option<String>> {
         let choice = match sql {
@@ -28,8 +28,8 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
             {
                 false
             }
-            Some(Err(table)) => has(table),
-            Some(Ok((table, _))) if !has(table) => false,
+            Some(Err(table)) => names.contains(table),
+            Some(Ok((table, _))) if !names.contains(table) => false,
             Some(Ok((table, column))) => {
                 if !tables.contains_key(table) {
                     tables.insert(table.to_owned(), driver.describe(table)?);
@@ -60,7 +60,7 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     mapping.actions.rewrite(|sql| expand(sql, &parts));
     // Describing a table fails where row security hides it. That is no harm if it only identifies the engine.
     for name in mapping.tables.iter().flat_map(|needed| table_names(needed)) {
-        if has(name) && !tables.contains_key(name) && mapping.names_table(name) {
+        if names.contains(name) && !tables.contains_key(name) && mapping.names_table(name) {
             driver.describe(name)?;
         }
     }

@@ -73,15 +73,15 @@ impl Tx<'_> {
     pub fn lock_in_engine(&self, id: &RunId) -> Result<()> {
         let Some(lock) = self.dialect().fixed().lock_row else { return Ok(()) };
         let locked = match &self.schema.mapping.actions.lock {
-            Some(_) if !self.has_run(id)? => Ok(false),
+            Some(_) if !self.has_run(id)? => Ok(()),
             Some(sql) => {
                 let (sql, params) =
                     bind_names(sql, |name| (name == "run_id").then(|| id.as_str().into()))?;
-                self.driver.execute(&sql, &params).map(|rows| rows > 0)
+                self.driver.execute(&sql, &params).map(drop)
             }
-            None => self.find(id, lock),
+            None => self.find(id, lock).map(drop),
         };
-        locked.map(drop).map_err(|error| match error.code {
+        locked.map_err(|error| match error.code {
             Code::Unreadable => Error::refused(format!("its row cannot be locked: {error}"))
                 .hint("give the mapping actions.lock = \"SELECT 1 FROM jobs WHERE id = :run_id FOR UPDATE\""),
             _ => error,

@@ -4,6 +4,7 @@
 //! process to itself.
 
 use runwatch::inside::store::driver::postgres::Postgres;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
@@ -177,7 +178,7 @@ impl Driver for FaultyDriver {
         self.or_fault().map(|_| (self.clock)())
     }
 
-    fn names(&self) -> Result<Vec<String>> {
+    fn names(&self) -> Result<BTreeSet<String>> {
         self.or_fault()?.names()
     }
 

@@ -35,7 +35,7 @@ enum Contents {
 pub struct Replica {
     database: Sqlite,
     /// The names of all tables, views, indexes and triggers, in lower case.
-    pub names: Vec<String>,
+    pub names: BTreeSet<String>,
     tables: BTreeMap<String, Contents>,
     /// The tables of each statement of this read, since most are run many times. `None` if it does not compile here.
     statements: HashMap<String, Option<BTreeSet<String>>>,
@@ -58,11 +58,11 @@ impl Replica {
         // The tables are copied in any order, and some not at all.
         database.execute("PRAGMA foreign_keys = OFF", &[])?;
         database.execute("PRAGMA ignore_check_constraints = ON", &[])?;
-        let (mut names, mut tables) = (Vec::new(), BTreeMap::new());
+        let (mut names, mut tables) = (BTreeSet::new(), BTreeMap::new());
         for row in api.ask(sql, &[])?.rows {
             let [name, kind, create] =
                 [0, 1, 2].map(|at| row.get(at).and_then(|it| it.as_str()).unwrap_or_default());
-            names.push(name.to_owned());
+            names.insert(name.to_owned());
             // A statement that names a table which is left out does not compile here, and is sent to D1.
             let is_wanted = kind != "trigger" && !create.starts_with("CREATE VIRTUAL");
             if is_wanted && database.execute(create, &[]).is_ok() && kind == "table" {

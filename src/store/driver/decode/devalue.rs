@@ -3,13 +3,11 @@
 
 use serde_json::value::RawValue;
 
-use super::writer::JsonWriter;
+use super::writer::{JsonWriter, SHORT_BYTES};
 use crate::model::{each_json_member, json_string};
 
 /// The indexes that stand for `undefined` and for a hole in an array. Those below them are NaN, infinities and -0.
 const ABSENT: [i64; 2] = [-1, -2];
-/// A shared value up to this size takes no more room than a reference to it.
-const SHORT_BYTES: usize = 16;
 
 pub fn read(bytes: &[u8], out: &mut JsonWriter) -> Option<()> {
     let json = serde_json::from_slice::<&RawValue>(bytes.strip_prefix(b"devl")?).ok()?.get();

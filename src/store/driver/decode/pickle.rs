@@ -4,11 +4,9 @@
 mod machine;
 
 use self::machine::{Container, Handle, Item, Pickle, Shape};
-use super::writer::JsonWriter;
+use super::writer::{JsonWriter, SHORT_BYTES};
 use crate::model::ARGUMENTS_MEMBER;
 
-/// A shared string up to this size takes no more room than a reference to it.
-const SHORT_BYTES: usize = 16;
 /// Shared keys up to this size are always written out, since the rules for noise go by a member's name.
 const KEY_BYTES: usize = 64;
 const LONGEST_CLASS_NAME: usize = 256;

@@ -9,6 +9,8 @@ use sha2::{Digest, Sha256};
 use crate::model::*;
 
 pub const BINARY: &str = "binary data";
+/// A shared value up to this size takes no more room than a reference to it.
+pub const SHORT_BYTES: usize = 16;
 /// A step's detail adds a level of its own.
 const DEEPEST: usize = JSON_DEPTH - 2;
 /// An array's items that hold no text are replaced by their count and digest, once they take this many bytes in a row.

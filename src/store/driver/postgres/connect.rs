@@ -147,8 +147,7 @@ fn configuration(settings: &ConnectionSettings) -> Result<Config> {
 /// Connects. With `sslmode=prefer` it retries without TLS if `pg_hba.conf` rejects the first try.
 /// It does not if TLS itself fails, since psql's TLS might have worked.
 fn handshake(mut config: Config, tls: MakeRustlsConnect) -> Result<Client, postgres::Error> {
-    let is_hba_rejection =
-        |error: &postgres::Error| error.code().is_some_and(|state| state.code() == "28000");
+    let is_hba_rejection = |error: &postgres::Error| errors::sqlstate(error) == "28000";
     match config.connect(tls.clone()) {
         Err(first) if config.get_ssl_mode() == SslMode::Prefer && is_hba_rejection(&first) => {
             let plain = config.ssl_mode(SslMode::Disable).connect(tls);
@@ -165,7 +164,7 @@ fn is_tls(error: &postgres::Error) -> bool {
 
 fn explain_failure(error: &postgres::Error, endpoint: &str) -> Error {
     let cause = errors::cause(error);
-    let state = error.code().map_or("", |state| state.code());
+    let state = errors::sqlstate(error);
     let (code, hint) = match state {
         "3D000" => {
             (Code::Missing, "check the name, or make it with `createdb` and then `runwatch init`")

@@ -14,6 +14,11 @@ pub fn is_lost(error: &postgres::Error) -> bool {
     })
 }
 
+/// The server's five-character error code. It is empty if the error did not come from the server.
+pub fn sqlstate(error: &postgres::Error) -> &str {
+    error.code().map_or("", |state| state.code())
+}
+
 pub fn cause(error: &postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(error), _) => error.message().to_owned(),
@@ -24,7 +29,7 @@ pub fn cause(error: &postgres::Error) -> String {
 
 pub fn explain(error: &postgres::Error) -> Error {
     let cause = cause(error);
-    let state = error.code().map_or("", |state| state.code());
+    let state = sqlstate(error);
     let because = |what: &str| format!("{what} ({cause})");
     match (state, state.get(..2).unwrap_or_default()) {
         _ if is_lost(error) => Error::new(Code::Unavailable, because("the connection was lost"))

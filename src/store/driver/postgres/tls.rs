@@ -17,6 +17,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::keywords;
 use super::settings::ConnectionSettings;
+use crate::http;
 use crate::model::*;
 
 pub fn connector(
@@ -74,9 +75,7 @@ pub fn connector(
             );
         }
     };
-    // `ring` lacks post-quantum key exchange, but the provider that has it needs a long C build.
-    #[allow(deprecated)]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = http::tls_provider();
     let algorithms = provider.signature_verification_algorithms;
     let is_anonymous = roots.is_none() && settings.get("channel_binding") != Some("require");
     let verifier = Verifier { is_anonymous, roots, checks_name: name == "verify-full", algorithms };

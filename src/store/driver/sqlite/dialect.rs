@@ -2,7 +2,7 @@
 
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Dialect, FixedSql, SchemaObject};
+use crate::store::driver::{Dialect, FixedSql, SchemaObject, id_as_integer};
 use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, TriggerTerms};
@@ -77,7 +77,7 @@ impl Dialect for SqliteDialect {
             serial: "INTEGER PRIMARY KEY",
             time_type: "TEXT",
             was_live: "state COLLATE NOCASE NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED')",
-            use_live_index: "INDEXED BY runwatch_live",
+
             run_by_run: "",
             lock_row: None,
             lock_name: None,
@@ -127,6 +127,10 @@ impl Dialect for SqliteDialect {
         format!("{prefix}state COLLATE NOCASE IN ({})", literals(State::names_of(&State::FINAL)))
     }
 
+    fn use_index(&self, index: &str) -> String {
+        format!("INDEXED BY {index}")
+    }
+
     fn queue_index(&self) -> Option<SchemaObject> {
         let keys = "(updated_at) WHERE state COLLATE NOCASE = 'QUEUED'";
         Some(SchemaObject::index(QUEUE_INDEX, RUNS, keys))
@@ -134,13 +138,13 @@ impl Dialect for SqliteDialect {
 
     /// A column of numbers stores `007` as 7.
     fn can_hold(&self, table: &Table, id: &RunId) -> bool {
-        let (declared, id) = (table.declared("run_id"), id.as_str());
+        let declared = table.declared("run_id");
         let is_text = !declared.contains("int")
             && (declared.is_empty()
                 || ["char", "clob", "text", "blob"].iter().any(|word| declared.contains(word)));
         is_text
-            || !id.trim().parse::<f64>().is_ok_and(f64::is_finite)
-            || id.parse::<i64>().is_ok_and(|number| number.to_string() == id)
+            || !id.as_str().trim().parse::<f64>().is_ok_and(f64::is_finite)
+            || id_as_integer(id).is_some()
     }
 
     fn state_word(&self, state: &str) -> String {
@@ -160,10 +164,11 @@ impl Dialect for SqliteDialect {
 
     /// A column with no declared type compares text, numbers and blobs as different.
     fn id_is<'a>(&self, _table: &Table, alias: &str, id: &'a RunId) -> (String, Vec<Value<'a>>) {
-        let number =
-            id.as_str().parse::<i64>().ok().filter(|number| number.to_string() == id.as_str());
-        let params =
-            vec![id.as_str().into(), number.into(), Value::Blob(id.as_str().as_bytes().into())];
+        let params = vec![
+            id.as_str().into(),
+            id_as_integer(id).into(),
+            Value::Blob(id.as_str().as_bytes().into()),
+        ];
         (format!("{alias}.run_id IN (?1, ?2, ?3)"), params)
     }
 

@@ -46,7 +46,7 @@ impl Store {
             owner: file.uid(),
             foreign_files: COMPANIONS.into_iter().filter(is_foreign).collect(),
             is_world_writable: file.mode() & 0o002 != 0,
-            medium: medium(&path),
+            medium: file_system_kind(&path),
             lock: held_lock(&path, || pragma("PRAGMA data_version"))?,
         })
     }
@@ -94,7 +94,7 @@ fn held_lock<V: PartialEq>(
 }
 
 #[cfg(target_os = "linux")]
-fn medium(path: &Path) -> FileSystemKind {
+fn file_system_kind(path: &Path) -> FileSystemKind {
     use nix::sys::statfs::{self, FsType};
     const CIFS: FsType = FsType(0xFF53_4D42_u32 as _);
     const SMB2: FsType = FsType(0xFE53_4D42_u32 as _);
@@ -109,6 +109,6 @@ fn medium(path: &Path) -> FileSystemKind {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn medium(_path: &Path) -> FileSystemKind {
+fn file_system_kind(_path: &Path) -> FileSystemKind {
     FileSystemKind::Unknown
 }
