@@ -17,6 +17,7 @@ mod other_drivers;
 mod passfile;
 mod record;
 mod settings;
+mod text_file;
 mod tls;
 mod trigger;
 

@@ -63,6 +63,20 @@ fn a_password_comes_from_the_url_a_variable_or_a_file_and_is_never_shown() {
             run(if code == 0 { 0 } else { 6 }, "worker hook --print-settings", &secret, &[]);
         settings.says(if code == 0 { "PreToolUse" } else { ".pgpass" });
     }
+    let line = format!("{folder}:5432:{name}:ann:s3@cr\\:et\r\n");
+    let utf16: Vec<u8> =
+        format!("\u{feff}{line}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    bench.write(".pgpass", utf16);
+    run(0, "status r1", &bare, &[]);
+    for (text, mode, said) in [
+        (line.clone(), 0o640, ".pgpass is ignored, since other users have access to it"),
+        (line.replace(":ann:", ":bob:"), 0o600, ".pgpass has no line for"),
+        (line.replace('\r', " "), 0o600, "the password came from"),
+    ] {
+        bench.write(".pgpass", text);
+        std::fs::set_permissions(bench.path(".pgpass"), PermissionsExt::from_mode(mode)).unwrap();
+        run(3, "status r1", &bare, &[]).says(said);
+    }
     let second = format!("postgres://admin@/{name}?host={},{folder}", bench.path("").display());
     run(0, "status r1", &second, &[]);
 }

@@ -64,6 +64,8 @@ impl TlsServer {
 fn runwatch_connects_as_psql_does() {
     let Some(tls) = TlsServer::new() else { return };
     tls.world.write("etc/pg_service.conf", b"# caf\xe9\n[shared]\nsslmode=disable\nkeepalives=1\n");
+    tls.world.write("etc/mistyped.conf", "[app]\nsslmode: verify-full\n");
+    tls.world.write("marked.crt", format!("\u{feff}{}", tls.world.read("root.crt")));
     tls.world.write("passwords", b"# caf\xe9\n*:*:*:clear:pw\n");
     tls.world.shell("chmod 600 passwords").exits(0);
     let with_tls = [
@@ -86,6 +88,8 @@ fn runwatch_connects_as_psql_does() {
         ("ann", "&sslmode=require", "PGSSLCERT=absent PGSSLROOTCERT=absent", "encrypted"),
         ("ann", "&sslmode=verify-full&sslrootcert=absent", "", "refused"),
         ("ann", "&sslmode=verify-full&sslrootcert=root.crt", "", "encrypted"),
+        ("ann", "&sslmode=verify-full&sslrootcert=marked.crt", "", "encrypted"),
+        ("ann", "&service=app", "PGSERVICEFILE=etc/mistyped.conf", "refused"),
         ("ann", "", "PGGSSENCMODE=require", "refused"),
         ("ann", "&sslmod=require", "", "refused"),
         ("ann", "&service=shared", "PGSYSCONFDIR=etc", "plain"),

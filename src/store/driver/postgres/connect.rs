@@ -96,15 +96,7 @@ fn connect_to(
     if !address.is_empty() {
         config.hostaddr(address.parse().map_err(|_| invalid("hostaddr", "an IP address"))?);
     }
-    let stored = |host| {
-        let [dbname, user] = ["dbname", "user"].map(|key| settings.get(key).unwrap_or_default());
-        passfile::password(&settings.file("passfile", ".pgpass")?, [host, port, dbname, user])
-    };
-    let password = settings.get("password").map(str::to_owned).or_else(|| stored(host));
-    let for_socket = || stored("localhost").filter(|_| SOCKET_FOLDERS.contains(&host));
-    if let Some(password) = password.or_else(for_socket) {
-        config.password(password);
-    }
+    let passfile_note = set_password(&mut config, settings, host, port);
     let timeout = match settings.get("connect_timeout").map(|text| text.trim().parse::<i64>()) {
         None => DEFAULT_TIMEOUT,
         Some(Ok(..=0)) => Duration::MAX,
@@ -126,7 +118,34 @@ fn connect_to(
         Error::new(Code::TimedOut, message)
             .hint("check the server and the network; connect_timeout in the URL allows longer")
     })?;
-    outcome.map_err(|error| explain_failure(&error, &endpoint))
+    outcome.map_err(|error| explain_failure(&error, &endpoint, passfile_note))
+}
+
+/// Gives `config` the password from `settings`, or else from the password file. If that file was consulted, it returns
+/// a note on the outcome, to be shown if the login fails.
+fn set_password(
+    config: &mut Config,
+    settings: &ConnectionSettings,
+    host: &str,
+    port: &str,
+) -> Option<String> {
+    if let Some(password) = settings.get("password") {
+        config.password(password);
+        return None;
+    }
+    let file = settings.file("passfile", ".pgpass")?;
+    let [dbname, user] = ["dbname", "user"].map(|key| settings.get(key).unwrap_or_default());
+    let mut stored = passfile::password(&file, [host, port, dbname, user]);
+    if stored.is_err() && SOCKET_FOLDERS.contains(&host) {
+        stored = passfile::password(&file, ["localhost", port, dbname, user]);
+    }
+    Some(match stored {
+        Ok(password) => {
+            config.password(password);
+            format!("the password came from {}", file.display())
+        }
+        Err(why) => format!("{} {why}", file.display()),
+    })
 }
 
 fn configuration(settings: &ConnectionSettings) -> Result<Config> {
@@ -162,14 +181,20 @@ fn is_tls(error: &postgres::Error) -> bool {
     source.and_then(std::io::Error::get_ref).is_some_and(|inner| inner.is::<rustls::Error>())
 }
 
-fn explain_failure(error: &postgres::Error, endpoint: &str) -> Error {
+fn explain_failure(
+    error: &postgres::Error,
+    endpoint: &str,
+    passfile_note: Option<String>,
+) -> Error {
     let cause = errors::cause(error);
     let state = errors::sqlstate(error);
+    let is_about_password = state == "28P01" || cause == "password missing";
+    let note = prefixed("; ", passfile_note.filter(|_| is_about_password));
     let (code, hint) = match state {
         "3D000" => {
             (Code::Missing, "check the name, or make it with `createdb` and then `runwatch init`")
         }
-        _ if state.starts_with("28") || state == "42501" || cause == "password missing" => (
+        _ if state.starts_with("28") || state == "42501" || is_about_password => (
             Code::Permission,
             "check the user and pg_hba.conf; give the password in PGPASSWORD, or in a ~/.pgpass of mode 600",
         ),
@@ -179,5 +204,5 @@ fn explain_failure(error: &postgres::Error, endpoint: &str) -> Error {
         ),
         _ => (Code::Unavailable, "check that the server is up, and the host and port"),
     };
-    Error::new(code, format!("cannot connect to {endpoint}: {cause}")).hint(hint)
+    Error::new(code, format!("cannot connect to {endpoint}: {cause}{note}")).hint(hint)
 }

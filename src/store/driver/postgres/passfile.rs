@@ -3,13 +3,17 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-/// The password for `[host, port, database, user]`. Like psql, it ignores a file that others can
-/// read.
-pub fn password(file: &Path, wanted: [&str; 4]) -> Option<String> {
-    if std::fs::metadata(file).ok()?.permissions().mode() & 0o077 != 0 {
-        return None;
+use super::text_file;
+
+/// The password for `[host, port, database, user]`. An error is a phrase that follows the file's name.
+pub fn password(file: &Path, wanted: [&str; 4]) -> Result<String, String> {
+    let unreadable = |error| format!("cannot be read: {error}");
+    // psql ignores such a file too.
+    if file.metadata().map_err(unreadable)?.permissions().mode() & 0o077 != 0 {
+        return Err("is ignored, since other users have access to it".to_owned());
     }
-    find(String::from_utf8_lossy(&std::fs::read(file).ok()?).trim_start_matches('\u{feff}'), wanted)
+    let text = text_file::read(file).map_err(unreadable)?;
+    find(&text, wanted).ok_or_else(|| format!("has no line for {}", wanted.join(":")))
 }
 
 fn find(text: &str, wanted: [&str; 4]) -> Option<String> {

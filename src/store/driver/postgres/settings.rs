@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::keywords;
 use super::other_drivers::{self, SEARCH_PATH, UrlSettings};
+use super::{keywords, text_file};
 use crate::model::*;
 
 /// Where Debian keeps the system-wide `pg_service.conf`.
@@ -99,17 +99,26 @@ impl ConnectionSettings {
 fn service_pairs(service: &str, files: [PathBuf; 2]) -> Result<Vec<(String, String)>> {
     let heading = format!("[{service}]");
     for file in &files {
-        let bytes = std::fs::read(file).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        let mut lines = lines.skip_while(|line| !line.starts_with(&heading));
-        if lines.next().is_some() {
-            let section = lines.take_while(|line| !line.starts_with('['));
-            let lines = section.filter(|line| !line.starts_with('#'));
-            let pairs = Vec::from_iter(lines.filter_map(|line| line.split_once('=')));
-            let trimmed = |(key, value): (&str, &str)| (key.trim().into(), value.trim().into());
-            return Ok(pairs.into_iter().rev().map(trimmed).collect());
+        let text = text_file::read(file).unwrap_or_default();
+        let lines = text.lines().map(str::trim).zip(1..);
+        let mut lines = lines.skip_while(|(line, _)| !line.starts_with(&heading));
+        if lines.next().is_none() {
+            continue;
         }
+        let section = lines.take_while(|(line, _)| !line.starts_with('['));
+        let mut pairs = Vec::new();
+        for (line, number) in
+            section.filter(|(line, _)| !line.is_empty() && !line.starts_with(['#', ';']))
+        {
+            // To skip the line could drop a protection, as with `sslmode: verify-full`.
+            let (key, value) = line.split_once('=').ok_or_else(|| {
+                Error::usage(format!("{}:{number}: the line has no `=`", file.display()))
+                    .hint("write each setting as keyword=value, and begin a comment with #")
+            })?;
+            pairs.push((key.trim().to_owned(), value.trim().to_owned()));
+        }
+        pairs.reverse();
+        return Ok(pairs);
     }
     let [own, shared] = files.each_ref().map(|file| file.display());
     Err(Error::usage(format!("there is no service {service} in {own} or {shared}"))

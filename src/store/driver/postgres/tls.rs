@@ -15,8 +15,8 @@ use rustls::{
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::keywords;
 use super::settings::ConnectionSettings;
+use super::{keywords, text_file};
 use crate::http;
 use crate::model::*;
 
@@ -94,7 +94,7 @@ pub fn connector(
         Some(file) => {
             let key_file =
                 settings.file("sslkey", ".postgresql/postgresql.key").unwrap_or(file.clone());
-            let key = PrivateKeyDer::from_pem_file(&key_file)
+            let key = PrivateKeyDer::from_pem_slice(&read_pem(&key_file)?)
                 .map_err(|error| unusable_file(&key_file, error))?;
             builder.with_client_auth_cert(certificates(&file)?, key).map_err(unusable)?
         }
@@ -121,10 +121,14 @@ fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProto
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Vec<_> = CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect)
+    let found: Vec<_> = CertificateDer::pem_slice_iter(&read_pem(file)?)
+        .collect::<Result<_, _>>()
         .map_err(|error| unusable_file(file, error))?;
     if found.is_empty() { Err(unusable_file(file, "it holds no certificate")) } else { Ok(found) }
+}
+
+fn read_pem(file: &Path) -> Result<Vec<u8>> {
+    text_file::read(file).map(String::into_bytes).map_err(|error| unusable_file(file, error))
 }
 
 fn unusable_file(file: &Path, why: impl std::fmt::Display) -> Error {

@@ -97,3 +97,21 @@ fn a_service_may_have_other_drivers_settings() {
         assert_eq!(resolved(query, lines, key).as_deref(), expected, "{query} {lines}");
     }
 }
+
+#[test]
+fn a_service_file_is_read_whole_or_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mode = |bytes: &[u8]| {
+        std::fs::write(&file, bytes).unwrap();
+        let variable =
+            |name: &str| (name == "PGSERVICEFILE").then(|| file.path().display().to_string());
+        let settings = ConnectionSettings::resolve(&url("postgres://db?service=app"), variable)?;
+        Ok::<_, Error>(settings.get("sslmode").unwrap().to_owned())
+    };
+    let text = "\u{feff}[app]\r\n\r\n# note\r\n; note\r\nsslmode=verify-full\r\n[other]\r\nodd";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(mode(text.as_bytes()).unwrap(), "verify-full");
+    assert_eq!(mode(&utf16).unwrap(), "verify-full");
+    let error = mode(text.replace('=', ": ").as_bytes()).unwrap_err();
+    assert!(error.message.ends_with(":5: the line has no `=`"), "{error}");
+}
