@@ -4,13 +4,13 @@
 //! before it reads the clock until it commits. Nothing prints, sleeps or runs a hook inside one.
 
 mod beats_from;
+mod cache;
 mod connect;
 mod database;
 pub mod driver;
 pub mod explore;
 mod imported;
 mod ledger;
-mod memo;
 mod policy;
 mod presets;
 pub mod prune;

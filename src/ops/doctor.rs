@@ -32,7 +32,7 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
 fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result<SourceView>)> {
     let (source, capabilities) = (store.source(), store.capabilities());
     let storage = store.storage()?;
-    let schema = store.read(|tx| tx.shape())?;
+    let schema = store.read(|tx| tx.schema_facts())?;
     let mut checks = doctor::storage_checks(&storage, capabilities);
     checks.push(doctor::schema_check(&schema, source, capabilities));
     let (source, access) = (source.name.clone(), capabilities.writes);

@@ -98,7 +98,7 @@ fn may_prune(tx: &Tx, finished: &PruneCandidate, before: Time) -> Result<bool> {
             if !tx.records().effects_of(run, None)?.is_empty() {
                 let newest =
                     chain::newest_run(&facts.row.id, |id| Ok(tx.row(id)?.map(|run| run.facts)))?;
-                return Ok(tx.finished(&newest)?.as_ref().is_some_and(is_old));
+                return Ok(tx.prune_candidate(&newest)?.as_ref().is_some_and(is_old));
             }
         }
     }
@@ -114,7 +114,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
         let page = sweep.store.read(|tx| {
             let ids = tx.finished_ids(&mut cursor)?;
             for id in ids.iter().filter(|id| !relatives.contains(*id)) {
-                let Some(run) = tx.finished(id)? else { continue };
+                let Some(run) = tx.prune_candidate(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
                 match (may_prune(tx, &run, sweep.before)?, sweep.dry_run) {
@@ -145,7 +145,7 @@ fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: PruneCounts) -> R
         while let Some(id) = ids.pop() {
             if !parents.contains(&id)
                 && let Some(lock) = tx.lock_run(&id)?
-                && let Some(run) = tx.finished(&id)?
+                && let Some(run) = tx.prune_candidate(&id)?
                 && may_prune(tx, &run, sweep.before)?
             {
                 tx.remove_run(lock, &run, archiver, &mut total)?;

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
+use super::cache::ConnectionCache;
 use super::driver::{Driver, Intent};
-use super::memo::ConnectionCache;
 use super::schema::{Schema, migrations};
 use crate::model::*;
 
@@ -12,7 +12,7 @@ pub struct Database {
     pub driver: Box<dyn Driver>,
     pub schema: Schema,
     /// One for the current schema version and one for version 1, since they hold SQL that differs.
-    memos: [ConnectionCache; 2],
+    caches: [ConnectionCache; 2],
     /// Whether runwatch's tables were still at schema version 1 in the last transaction.
     is_v1: Cell<bool>,
 }
@@ -20,7 +20,7 @@ pub struct Database {
 impl Database {
     pub fn new(driver: Box<dyn Driver>, schema: Schema) -> Self {
         let is_v1 = Cell::new(schema.version == 1);
-        Self { driver, schema, memos: Default::default(), is_v1 }
+        Self { driver, schema, caches: Default::default(), is_v1 }
     }
 
     /// Runs `body` in one transaction, which commits if `body` succeeds.
@@ -43,7 +43,7 @@ impl Database {
         self.is_v1.get()
     }
 
-    pub fn memo(&self) -> &ConnectionCache {
-        &self.memos[usize::from(self.is_v1())]
+    pub fn cache(&self) -> &ConnectionCache {
+        &self.caches[usize::from(self.is_v1())]
     }
 }

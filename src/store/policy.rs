@@ -29,7 +29,7 @@ impl Tx<'_> {
         let Some(newest): Option<Vec<_>> = self.driver.first(&sql, &[], whole)? else {
             return self.replay(Vec::new());
         };
-        let mut kept = self.memo.policies.borrow_mut();
+        let mut kept = self.cache.policies.borrow_mut();
         let (_, policies) = match kept.take().filter(|(through, _)| *through == newest) {
             Some(same) => kept.insert(same),
             None => kept.insert((newest, self.replay(self.policy_rows()?)?)),

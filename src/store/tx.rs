@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use strum::IntoEnumIterator;
 
 use super::beats_from::BeatsFrom;
+use super::cache::{ConnectionCache, NewestEnded};
 use super::database::Database;
 use super::driver::{Dialect, Driver, FilteredTable, Intent};
 use super::ledger::Ledger;
-use super::memo::{ConnectionCache, NewestEnded};
 use super::records::Records;
 use super::schema::columns::{AUDIT, PARENT, RUNS};
 use super::schema::mapped;
@@ -24,7 +24,7 @@ use crate::model::*;
 pub struct Tx<'a> {
     pub(super) driver: &'a dyn Driver,
     pub(super) schema: &'a Schema,
-    pub memo: &'a ConnectionCache,
+    pub cache: &'a ConnectionCache,
     /// runwatch's tables are at schema version 1. This is never so in a write.
     pub(super) is_v1: bool,
     pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
@@ -39,13 +39,13 @@ impl<'a> Tx<'a> {
     pub(super) fn new(
         driver: &'a dyn Driver,
         schema: &'a Schema,
-        memo: &'a ConnectionCache,
+        cache: &'a ConnectionCache,
     ) -> Self {
         let newest_ended = NewestEnded::default();
         Self {
             driver,
             schema,
-            memo,
+            cache,
             is_v1: false,
             beats_from: None,
             ledger: None,
@@ -56,7 +56,7 @@ impl<'a> Tx<'a> {
 
     /// The transaction that is open on `database`.
     pub(super) fn on(database: &'a Database) -> Self {
-        let tx = Self::new(&*database.driver, &database.schema, database.memo());
+        let tx = Self::new(&*database.driver, &database.schema, database.cache());
         Self { is_v1: database.is_v1(), ..tx }
     }
 
@@ -136,20 +136,20 @@ impl<'a> Tx<'a> {
     }
 
     pub(super) fn formats(&self) -> Result<&OwnerFormats> {
-        if let Some(formats) = self.memo.formats.get() {
+        if let Some(formats) = self.cache.formats.get() {
             return Ok(formats);
         }
         OwnerFormats::learn(self.driver, self.schema)
-            .map(|formats| self.memo.formats.get_or_init(|| formats))
+            .map(|formats| self.cache.formats.get_or_init(|| formats))
     }
 
     pub(super) fn rules(&self) -> Result<&TableRules> {
-        if let Some(rules) = self.memo.rules.get() {
+        if let Some(rules) = self.cache.rules.get() {
             return Ok(rules);
         }
         let runs = &self.schema.runs;
         let rules = self.driver.rules_of(if runs.is_ordered { RUNS } else { &runs.relation })?;
-        Ok(self.memo.rules.get_or_init(|| rules))
+        Ok(self.cache.rules.get_or_init(|| rules))
     }
 
     pub fn has_default_queue(&self) -> Result<bool> {

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
+use super::cache::ConnectionCache;
 use super::driver::Driver;
-use super::memo::ConnectionCache;
 use super::schema::Schema;
 use super::schema::table::Table;
 use super::side_database::create_private_folder;
@@ -48,8 +48,8 @@ pub fn settle(
     let file = file.map(|folder| folder.join("zones").join(name));
     let before: Option<ZoneSample> =
         file.as_ref().and_then(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok());
-    let memo = ConnectionCache::default();
-    let tx = Tx::new(driver, schema, &memo);
+    let cache = ConnectionCache::default();
+    let tx = Tx::new(driver, schema, &cache);
     let now = tx.now()?;
     let newest = tx.newest_zoneless(&columns, server.latest_possible(now))?;
     let choice = ZoneChoice::new(server, driver.declared_zone()?, newest, before, now);

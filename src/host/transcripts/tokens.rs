@@ -20,7 +20,7 @@ pub fn skip_to_end(path: &str) -> Option<TokenCount> {
 }
 
 /// `known` with the transcript's new rows added. `None` if there are none, or they cannot be read.
-pub fn count_on(agent: Agent, path: &str, known: &TokenCount) -> Option<TokenCount> {
+pub fn count_new_rows(agent: Agent, path: &str, known: &TokenCount) -> Option<TokenCount> {
     let length = skip_to_end(path)?.offset;
     if length <= known.offset {
         return None;

@@ -88,7 +88,7 @@ fn from_log<'a>(
     is_past: bool,
 ) -> Result<(MovementSearch<'a>, Vec<Time>)> {
     let (mut rows_read, mut claims) = (RowsRead::default(), Vec::new());
-    tx.logged(is_past, |activity| {
+    tx.each_logged_event(is_past, |activity| {
         let at = search.unless_future(activity.at);
         claims.extend(at.filter(|_| activity.kind.as_ref().is_some_and(Kind::is_claim)));
         search.see(activity);
@@ -119,7 +119,7 @@ pub fn at_adoption(tx: &Tx) -> Result<Movements> {
 /// its event may have come later.
 fn unlogged(tx: &Tx, search: &MovementSearch, is_past: bool) -> Result<Movements> {
     let mut newest: BTreeMap<Option<Queue>, (Time, RunId, Seq)> = BTreeMap::new();
-    tx.succeeded(is_past, &search.movements, |activity, seq| {
+    tx.each_succeeded_run(is_past, &search.movements, |activity, seq| {
         let known = newest.get(&activity.queue).map(|(at, ..)| *at);
         if let Some(at) = search.newer_progress(&activity, known).filter(|_| seq > Seq(0)) {
             newest.insert(activity.queue, (at, RunId::new(activity.run_id), seq));

@@ -40,7 +40,7 @@ pub fn add_newest(tx: &Tx, runs: &mut [LoadedRun], policies: &Policies) -> Resul
 /// Reads one run's log backwards from its newest event, until older events could change nothing.
 pub fn read(tx: &Tx, run: &LoadedRun, policy: &Policy, is_for_write: bool) -> Result<LogTail> {
     let new_scan = || ReverseScan::new(&run.facts.record, policy, is_for_write);
-    let cached = tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
+    let cached = tx.cache.take_tail(&run.facts.row.id).filter(|_| is_for_write);
     let mut scan = new_scan().with_cached(cached);
     feed(tx, run, &mut scan, |_| false)?;
     let (events_to_measure, tail) = (scan.events_to_measure(), scan.finish());

@@ -35,7 +35,7 @@ impl Loader<'_> {
             }
         }
         let floor_of = |runs: &[&mut Facts]| floor(&self.policies.of(&runs[0].row));
-        let known = |group: &RunGroup, floor| self.tx.memo.usual(group, floor, self.now);
+        let known = |group: &RunGroup, floor| self.tx.cache.usual(group, floor, self.now);
         let unknown =
             by_group.iter().filter(|(group, runs)| known(group, floor_of(runs)).is_none());
         let (groups, until) = (
@@ -52,7 +52,7 @@ impl Loader<'_> {
         for (group, runs) in by_group {
             let floor = floor_of(&runs);
             if let Some(successes) = successes.get(&group) {
-                self.tx.memo.keep_usual(
+                self.tx.cache.keep_usual(
                     group.clone(),
                     floor,
                     self.now,

@@ -49,7 +49,7 @@ impl Pass<'_> {
         }
         let mut state = match unsaved {
             Some(state) => state,
-            None => store.read_watchdog_state(|tx| tx.state())?.unwrap_or_default(),
+            None => store.read_watchdog_state(|tx| tx.source_state())?.unwrap_or_default(),
         };
         self.tick(&store, view, findings, &mut state, is_continued)?;
         let mut observations = state.observations.clone();

@@ -142,7 +142,7 @@ fn put(tx: &Tx, update: &IncidentUpdate, scope: &WatchScope, now: Time) -> Resul
         notice.ended = tx.row(run)?.and_then(|run| run.facts.row.state.text()).or(notice.ended);
     }
     for channel in &update.channels {
-        tx.post(channel, &notice, DeliveryState::of(scope))?;
+        tx.put_notice(channel, &notice, DeliveryState::of(scope))?;
     }
     Ok(update.is_logged.then_some(notice))
 }

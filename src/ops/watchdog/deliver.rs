@@ -265,7 +265,9 @@ impl ChannelSender<'_, '_> {
             if hold_until.is_some() {
                 let delivery = DeliveryState::of(&self.pass.options.scope);
                 let delivery = DeliveryState { hold_until, error: Some(failure.why), ..delivery };
-                self.with(*home, |store| store.write(|tx| tx.post(&channel, notice, delivery)));
+                self.with(*home, |store| {
+                    store.write(|tx| tx.put_notice(&channel, notice, delivery))
+                });
             }
             return self.pass.report(WatchdogAction::Deliver, None, None, Err(message));
         }

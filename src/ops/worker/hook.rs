@@ -272,10 +272,10 @@ impl Hook<'_> {
         };
         let known = facts.record.session.as_deref().filter(|known| known.id == *session);
         let count = match known {
-            Some(known) => tokens::count_on(*agent, path, &known.tokens)?,
+            Some(known) => tokens::count_new_rows(*agent, path, &known.tokens)?,
             // An earlier run of the conversation has counted what the transcript holds so far.
             None if facts.row.id != self.usual_run_id() => tokens::skip_to_end(path)?,
-            None => tokens::count_on(*agent, path, &TokenCount::default())?,
+            None => tokens::count_new_rows(*agent, path, &TokenCount::default())?,
         };
         Some(HookEvent { tokens: Some(count), ..self.event.clone() })
     }

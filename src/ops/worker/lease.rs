@@ -35,6 +35,6 @@ pub fn status(tx: &Tx, lease: &LeaseId) -> Result<LeaseStatus> {
 
 /// Like [`status`], for a run whose facts are already loaded.
 pub fn status_in(tx: &Tx, id: &LeaseId, facts: &Facts) -> Result<LeaseStatus> {
-    let was_given_up = !lease::is_held(id, facts) && tx.met(id, &lease::GIVING_UP)?;
+    let was_given_up = !lease::is_held(id, facts) && tx.has_audited(id, &lease::GIVING_UP)?;
     Ok(lease::status(id, facts, was_given_up))
 }

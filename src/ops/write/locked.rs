@@ -323,7 +323,7 @@ impl LockedRun<'_> {
             self.run.facts.row.queue = self.writer.tx.row(&id)?.and_then(|run| run.facts.row.queue);
         }
         if let Some(tail) = scan::cacheable(&self.facts().log) {
-            self.writer.tx.memo.keep_tail(&self.facts().row.id, tail);
+            self.writer.tx.cache.keep_tail(&self.facts().row.id, tail);
         }
         decision.answer.map_err(WriteStop::Refused)
     }

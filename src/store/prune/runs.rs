@@ -45,7 +45,7 @@ impl Tx<'_> {
     }
 
     /// Loads a finished run; `None` unless every row with this id is final.
-    pub fn finished(&self, id: &RunId) -> Result<Option<PruneCandidate>> {
+    pub fn prune_candidate(&self, id: &RunId) -> Result<Option<PruneCandidate>> {
         let Some(run) = self.row(id)? else { return Ok(None) };
         let key = [run.guard.key.borrowed()];
         let unfinished =

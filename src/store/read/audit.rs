@@ -117,7 +117,7 @@ impl Tx<'_> {
     }
 
     /// Whether one of `actions` was recorded for the run under this lease.
-    pub fn met(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
+    pub fn has_audited(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
         let rows = format!("{} a WHERE run_id = ?1 AND token_before = ?2", self.audit());
         let sql = format!("SELECT 1 FROM {rows} AND {}", action_in(actions));
         self.driver.exists(&sql, &[lease.run.as_str().into(), lease.token.into()])

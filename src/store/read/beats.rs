@@ -84,7 +84,7 @@ impl Tx<'_> {
         };
         let order = self.dialect().newest_first(beats, "b", "ts");
         let newest = order.as_ref().map(|order| format!("{order} LIMIT {count}"));
-        let columns = self.memo.beat_columns.get_or_init(|| self.beat_columns(beats));
+        let columns = self.cache.beat_columns.get_or_init(|| self.beat_columns(beats));
         let rows = format!("{} b WHERE b.worker_id = ?1 {of_incarnation}", beats.relation);
         let sql = format!("SELECT {columns} FROM {rows} {}", newest.unwrap_or_default());
         let mut rows = self.driver.all(&sql, &params, beat_row)?;

@@ -23,14 +23,14 @@ type Batch = HashMap<String, EngineRecord>;
 impl Tx<'_> {
     /// The mapping's `changes` query, with a warning for each of its columns that is not read.
     pub(in crate::store) fn changes_query(&self) -> Result<Option<&(Table, Vec<String>)>> {
-        if let Some(known) = self.memo.changes.get() {
+        if let Some(known) = self.cache.changes.get() {
             return Ok(known.as_ref());
         }
         let mut query = mapped::changes(self.driver, &self.schema.mapping)?;
         if let Some((table, _)) = &mut query {
             zones::apply(self.driver, self.schema, table)?;
         }
-        Ok(self.memo.changes.get_or_init(|| query).as_ref())
+        Ok(self.cache.changes.get_or_init(|| query).as_ref())
     }
 
     fn yielded_times(&self) -> YieldedTimes {

@@ -11,7 +11,7 @@ use crate::store::schema::migrations;
 use crate::store::tx::{Tx, action_in};
 
 impl Tx<'_> {
-    pub fn shape(&self) -> Result<SchemaFacts> {
+    pub fn schema_facts(&self) -> Result<SchemaFacts> {
         let schema = self.schema;
         let mut dropped = FaultCases::default();
         if schema.capabilities.can_write() {

@@ -97,7 +97,7 @@ impl Tx<'_> {
         let Some(log) = &self.schema.log else { return Ok(()) };
         let (from, params) = self.of_run(log, run, last);
         let columns =
-            self.memo.event_columns.get_or_init(|| self.event_columns(log, "NULL", JSON_BYTES));
+            self.cache.event_columns.get_or_init(|| self.event_columns(log, "NULL", JSON_BYTES));
         let sql = format!("SELECT {columns} FROM {from} {}", self.order_by_seq(log, "DESC"));
         self.driver.scan(&sql, &params, |row| more_while(each(self.schema.event(row))))
     }

@@ -28,7 +28,11 @@ impl Tx<'_> {
 
     /// Gives `each` the events of all runs, newest first, until it returns false. With `all`, or if
     /// the log has no cheap order, it gets every event in any order.
-    pub fn logged(&self, all: bool, mut each: impl FnMut(Activity) -> bool) -> Result<()> {
+    pub fn each_logged_event(
+        &self,
+        all: bool,
+        mut each: impl FnMut(Activity) -> bool,
+    ) -> Result<()> {
         let Some(log) = &self.schema.log else { return Ok(()) };
         let order = self.dialect().newest_first(log, "p", "recorded_at").filter(|_| !all);
         let (runs, side) = (&self.schema.runs, self.tracking_join());
@@ -81,7 +85,7 @@ impl Tx<'_> {
     /// Gives `each` the last progress and the sequence number of every succeeded run, scanning all
     /// finished runs. `only_unlogged` keeps those whose row is ahead of their log. Progress older
     /// than `known` may be left out.
-    pub fn succeeded(
+    pub fn each_succeeded_run(
         &self,
         only_unlogged: bool,
         known: &Movements,

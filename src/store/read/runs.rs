@@ -140,7 +140,7 @@ impl Tx<'_> {
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
-        let columns = self.memo.row_columns.get_or_init(|| self.row_columns());
+        let columns = self.cache.row_columns.get_or_init(|| self.row_columns());
         format!("SELECT {columns} FROM {from} {} WHERE {condition}", self.tracking_join())
     }
 

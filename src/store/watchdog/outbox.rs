@@ -36,7 +36,12 @@ impl Tx<'_> {
         self.driver.execute(sql, &[id.into()]).map(drop)
     }
 
-    pub fn post(&self, channel: &Channel, notice: &Notice, delivery: DeliveryState) -> Result<()> {
+    pub fn put_notice(
+        &self,
+        channel: &Channel,
+        notice: &Notice,
+        delivery: DeliveryState,
+    ) -> Result<()> {
         let values = [
             ("channel", channel.as_str().into()),
             ("notice", Value::redacted_json(notice)),

@@ -58,7 +58,7 @@ impl Tx<'_> {
         Ok(self.driver.execute(sql, &[self.source.into(), name.into()])? > 0)
     }
 
-    pub fn state(&self) -> Result<SourceState> {
+    pub fn source_state(&self) -> Result<SourceState> {
         Ok(SourceState {
             watch: self.state_part(StatePart::WatchPeriod)?,
             observations: self.state_part(StatePart::Observations)?.unwrap_or_default(),
