@@ -77,6 +77,7 @@ impl Store {
         open().map_err(|error: Error| error.at(&source.name))
     }
 
+    /// Opens the source through `driver`, without its ledger or its `beats_from` database.
     pub fn over(source: &Source, driver: Box<dyn Driver>, intent: Intent) -> Result<Self> {
         let schema = driver.within(Intent::Read, || {
             let mut schema = detect::detect(&*driver, source, intent)?;

@@ -147,6 +147,9 @@ impl Explorer {
 
     /// Adds to `table` what `survey` asks for, in one pass over its rows.
     pub fn survey(&self, table: &mut CatalogTable, Survey { ranges, ids }: &Survey) -> Result<()> {
+        if ranges.is_empty() && ids.is_empty() {
+            return Ok(());
+        }
         let value = |at: &usize| truncated(&table.columns[*at].sql);
         let extremes =
             ranges.iter().flat_map(|at| ["min", "max"].map(|it| format!("{it}({})", value(at))));
@@ -155,9 +158,7 @@ impl Explorer {
             format!("count(*) - count(DISTINCT CAST({} AS TEXT))", table.columns[*at].sql)
         });
         let sql = format!("SELECT {} FROM {}", listed(extremes.chain(repeats)), table.sql);
-        if ranges.is_empty() && ids.is_empty() {
-            return Ok(());
-        }
+
         self.read(|driver| {
             driver.query(&sql, &[], &mut |row| {
                 let mut cells = row.iter();

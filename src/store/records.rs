@@ -10,8 +10,10 @@ mod engine_runs;
 
 pub use self::copy::RecordSet;
 use super::driver::Driver;
+use super::driver::value::Value;
 use super::schema::v1;
 use super::sql_text::literal;
+use crate::model::RunId;
 
 /// Comes between a source's name and its PostgreSQL schema, in the `source` column of a ledger beside it.
 pub const IN_SCHEMA: &str = " in schema ";
@@ -50,4 +52,9 @@ impl<'a> Records<'a> {
         }
         format!("(SELECT * FROM {} WHERE {})", self.table(table), self.is_of_source())
     }
+}
+
+/// A condition that holds for the rows of `run`, or of every run, and its parameters.
+fn of_run(run: Option<&RunId>) -> (&'static str, Vec<Value<'_>>) {
+    run.map_or(("1 = 1", Vec::new()), |id| ("run_id = ?1", vec![id.as_str().into()]))
 }

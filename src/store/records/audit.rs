@@ -1,6 +1,6 @@
 //! Reads and writes the audit log.
 
-use super::Records;
+use super::{Records, of_run};
 use crate::model::*;
 use crate::store::driver::Flow;
 use crate::store::driver::value::Value;
@@ -54,8 +54,8 @@ impl Records<'_> {
         let mut params = vec![after_id.unwrap_or(i64::MIN).into()];
         params.extend(run.map(|id| Value::from(id.as_str())));
         // With `id + 0`, one run's rows are found by its index and not by a range of ids.
-        let of_run = "id + 0 > ?1 AND run_id = ?2 ORDER BY id + 0";
-        let chosen = if run.is_some() { of_run } else { "id > ?1 ORDER BY id" };
+        let by_index = "id + 0 > ?1 AND run_id = ?2 ORDER BY id + 0";
+        let chosen = if run.is_some() { by_index } else { "id > ?1 ORDER BY id" };
         let columns = AuditCells::select(|name| {
             if name == "image" && !with_images { "NULL" } else { name }.to_owned()
         });
@@ -67,11 +67,10 @@ impl Records<'_> {
 
     /// The id of the newest row, for one run or for each.
     pub fn newest_audit_ids(&self, run: Option<&RunId>) -> Result<Vec<(RunId, Option<i64>)>> {
-        let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
-        let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
+        let (chosen, params) = of_run(run);
         // The index alone answers this, unless `source` is tested. Another source's id does no harm as a cursor.
         let rows = if self.source.is_empty() { self.table(AUDIT) } else { self.rows(AUDIT) };
-        let sql = format!("SELECT run_id, max(id) FROM {rows} a {chosen} GROUP BY run_id");
+        let sql = format!("SELECT run_id, max(id) FROM {rows} a WHERE {chosen} GROUP BY run_id");
         self.driver.all(&sql, &params, |[run, id]| (RunId::new(run.string()), id.int()))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Records;
+use super::{Records, of_run};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::EFFECTS;
@@ -26,10 +26,9 @@ impl Records<'_> {
     /// The effects for which the SQL `filter` holds, of one run or of all.
     pub(super) fn effects_where(&self, filter: &str, run: Option<&RunId>) -> Result<EffectsByRun> {
         let mut effects = EffectsByRun::new();
-        let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
-        let chosen = if run.is_some() { "AND run_id = ?1" } else { "" };
+        let (chosen, params) = of_run(run);
         let rows = self.rows(EFFECTS);
-        let sql = format!("SELECT run_id, record FROM {rows} e WHERE {filter} {chosen}");
+        let sql = format!("SELECT run_id, record FROM {rows} e WHERE {filter} AND {chosen}");
         self.driver.all(&sql, &params, |[id, record]| {
             effects.entry(RunId::new(id.string())).or_default().push(parsed(record))
         })?;

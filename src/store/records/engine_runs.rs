@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{IN_SCHEMA, Records};
+use super::{IN_SCHEMA, Records, of_run};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::prune::Archiver;
@@ -29,9 +29,8 @@ impl Records<'_> {
         &self,
         run: Option<&RunId>,
     ) -> Result<BTreeMap<RunId, StoredEntry>> {
-        let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
-        let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
-        let sql = format!("SELECT run_id, record FROM {} r {chosen}", self.rows(ENGINE_RUNS));
+        let (chosen, params) = of_run(run);
+        let sql = format!("SELECT run_id, record FROM {} r WHERE {chosen}", self.rows(ENGINE_RUNS));
         let rows = self.driver.all(&sql, &params, |[id, record]| {
             let entry = record.parsed().and_then(Result::ok).ok_or_else(|| record.string());
             (RunId::new(id.string()), entry)

@@ -177,7 +177,7 @@ pub const TABLES: &[&str] = &[
 
 pub const CURRENT: usize = STEPS.len();
 /// The row of `runwatch_meta` that holds the schema version.
-const VERSION: &str = "schema_version";
+pub const VERSION: &str = "schema_version";
 /// The row of `runwatch_meta` that says that [`key_effects_by_source`] has been run.
 pub const IS_LEDGER: &str = "is_ledger";
 

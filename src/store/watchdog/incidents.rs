@@ -2,14 +2,14 @@
 
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::schema::v1;
+use crate::store::schema::{migrations, v1};
 use crate::store::tx::Tx;
 
 impl Tx<'_> {
     /// Keeps other watchdogs from changing incidents and notices until this transaction commits.
     pub fn lock_incidents(&self) -> Result<()> {
-        let sql = "UPDATE runwatch_meta SET value = value WHERE name = 'schema_version'";
-        self.driver.execute(sql, &[]).map(drop)
+        let sql = "UPDATE runwatch_meta SET value = value WHERE name = ?1";
+        self.driver.execute(sql, &[migrations::VERSION.into()]).map(drop)
     }
 
     /// Skips an incident whose record is damaged. If its condition still holds, a pass opens it again.
