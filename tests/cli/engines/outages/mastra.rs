@@ -1,6 +1,7 @@
 //! Mastra, where several snapshots may have one run id.
 
 use super::Engine;
+use crate::engines::{EngineFixture, configure, fixtures};
 
 fn recordings() -> impl Iterator<Item = Engine> {
     ["mastra-sqlite", "mastra-postgres"].into_iter().filter_map(|name| Engine::of(name, "agents"))
@@ -85,5 +86,28 @@ fn a_run_that_has_lost_its_step_results_is_still_judged() {
                WHERE run_id = 'hung'"#,
         );
         assert_eq!(engine.recorded.status("hung --stall-after 5s")["verdict"], "stalled");
+    }
+}
+
+#[test]
+fn a_live_run_from_before_0_24_7_is_unreadable_until_its_state_is_mapped() {
+    for store in ["sqlite", "postgres"] {
+        let file = fixtures().join(format!("mastra-{store}/version-0.sql"));
+        let Some(recorded) = EngineFixture::from(&file) else { continue };
+        let engine = Engine { recorded: recorded.stop_clock(), schema: "agents" };
+        engine.sql(
+            "UPDATE mastra_workflow_snapshot SET snapshot = replace(snapshot, 'activeStepsPath', 'other')",
+        );
+        let mastra = &engine.recorded;
+        for (run, status) in
+            [("paging", "running"), ("sleeping", "waiting"), ("asking", "suspended")]
+        {
+            let state = format!("{status} before Mastra 0.24.7");
+            mastra.run(&format!("status {run} --json")).exits(3).says(&state);
+        }
+        let states = ["finished", "failed"].map(|run| mastra.status(run)["state"].take());
+        assert_eq!(states, ["SUCCEEDED", "FAILED"]);
+        configure(mastra, "states.'suspended before Mastra 0.24.7' = 'BLOCKED'");
+        assert_eq!(mastra.status("asking")["verdict"], "waiting");
     }
 }
