@@ -29,6 +29,26 @@ fn a_session_shows_its_message_call_question_and_error() {
     }
 }
 
+/// ADK 1.10 leaves `update_time` alone unless an event changes the session's state.
+#[test]
+fn the_applications_zone_is_found_where_sessions_are_never_updated() {
+    // The recording was made nine hours east of UTC.
+    for minutes_east in [540, 345, 0, -210, -480] {
+        let adk = EngineFixture::from(&fixtures().join("google-adk-sqlite/schema-0.sql")).unwrap();
+        adk.sql(&format!(
+            "UPDATE sessions SET update_time = create_time; \
+             UPDATE sessions SET create_time = datetime(create_time, '-30 minutes'), \
+                    update_time = datetime(create_time, '-30 minutes') WHERE id = 'tool_hung'; \
+             UPDATE events SET timestamp = datetime(substr(timestamp, 1, 19), '{} minutes') || substr(timestamp, 20)",
+            minutes_east - 540
+        ));
+        let verdicts = ["1s", "1m"].map(|limit| {
+            adk.status(&format!("shop/ann/tool_hung --stall-after {limit}"))["verdict"].take()
+        });
+        assert_eq!(verdicts, ["stalled", "ok"], "{minutes_east} minutes east");
+    }
+}
+
 #[test]
 fn a_failed_session_names_the_call_that_raised() {
     let adk = EngineFixture::of("google-adk-sqlite").unwrap();
