@@ -50,3 +50,45 @@ fn an_encrypted_thread_with_no_writes_is_not_taken_for_a_success() {
     graph.run("status finished+aes").exits(3).says("encrypted");
     assert_eq!(graph.status("deferred_finished")["state"], "SUCCEEDED");
 }
+
+/// Checkpoints from before LangGraph 0.6 have no `updated_channels`.
+#[test]
+fn an_interrupt_hides_no_hang_beside_it_where_due_nodes_are_not_listed() {
+    for graph in corners() {
+        let assert_states = || {
+            let states = ["asked_beside_hung", "one_of_two_answered"]
+                .map(|thread| graph.status(thread)["state"].take());
+            assert_eq!(states, ["EXECUTING", "BLOCKED"]);
+        };
+        let (writes, unlisted) = if graph.is_server() {
+            (
+                "public.checkpoint_writes",
+                "public.checkpoints SET checkpoint = checkpoint - 'updated_channels'",
+            )
+        } else {
+            (
+                "writes",
+                "checkpoints SET checkpoint = \
+                 unhex(replace(hex(checkpoint), hex('updated_channels'), hex('another_property')))",
+            )
+        };
+        graph.sql(&format!("UPDATE {unlisted}"));
+        // A deferred node is named like any other, and is not due yet.
+        graph.sql(&format!(
+            "UPDATE {writes} SET channel = 'branch:to:deferred' \
+             WHERE thread_id = 'one_of_two_answered' AND channel = 'notes'"
+        ));
+        assert_states();
+        if graph.is_server() {
+            // Older savers keep even a nil in a row of its own.
+            graph.sql(
+                "INSERT INTO public.checkpoint_blobs (thread_id, checkpoint_ns, channel, version, type, blob)
+                 SELECT thread_id, checkpoint_ns, key, checkpoint -> 'channel_versions' ->> key, 'null', ''
+                 FROM public.checkpoints, jsonb_each(checkpoint -> 'channel_values') WHERE value = 'null'
+                 ON CONFLICT DO NOTHING;
+                 UPDATE public.checkpoints SET checkpoint = checkpoint - 'channel_values'",
+            );
+            assert_states();
+        }
+    }
+}
