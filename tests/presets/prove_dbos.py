@@ -87,6 +87,7 @@ def step_numbers(shop: Shop, kind: str) -> None:
     peers = shop.work(*(f"{name}/{name}-peer" for name in with_peer), "unapproved/unapproved")
     for name in with_peer:
         shop.assert_done_once(f"{name}-peer")
+    wait_until("its wait is stored", lambda: shop.run("unapproved")["question"])
     kill(peers)
     shop.kill_while_charging(*(f"{it}/{it}" for it in alone + with_peer + ["new_durable"] * has_durable_retries))
     worker = shop.work()
