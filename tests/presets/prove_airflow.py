@@ -2,7 +2,7 @@
 
     pip install apache-airflow asyncpg 'psycopg[binary]' psycopg2-binary
 
-It has passed on 3.3.2, and in its part `sqlite` on 3.1.5. Each part takes five to ten minutes.
+It has passed on 3.3.2 and 3.1.5. Each part takes five to ten minutes.
 """
 
 import os

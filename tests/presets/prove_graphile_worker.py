@@ -3,6 +3,7 @@
 Needs Node 24, and PostgreSQL's server and client programs. It has passed with each of these in $NODE_MODULES:
 
     npm install --prefix SOMEWHERE graphile-worker@0.18.0
+    npm install --prefix SOMEWHERE graphile-worker@0.17.3
     npm install --prefix SOMEWHERE graphile-worker@0.16.6
 """
 

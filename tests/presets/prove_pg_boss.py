@@ -1,7 +1,7 @@
 """Proves the preset `pg-boss` against the real engine, in a schema of another name. proof.py says how to run it.
 
-Needs Node 24, and PostgreSQL's server and client programs. It has passed with each of pg-boss 12.40.0, 12.5.4, 11.1.2
-and 10.4.2 in $NODE_MODULES:
+Needs Node 24, and PostgreSQL's server and client programs. It has passed with each of pg-boss 12.40.0, 12.20.0, 12.5.4,
+11.1.2 and 10.4.2 in $NODE_MODULES:
 
     npm install --prefix SOMEWHERE pg-boss@VERSION
 """
