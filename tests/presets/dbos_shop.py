@@ -88,7 +88,7 @@ def killed_between_charging_and_shipping(shop: Shop) -> None:
     earlier = shop.work("plain/earlier")
     shop.assert_done_once("earlier")
     kill(earlier)
-    shop.kill_while_charging("plain/killed", "new_kind/mistyped")
+    shop.kill_while_charging("plain/killed", "new_kind/mistyped", "gives_up/caught")
     worker = shop.work()
 
     # An earlier order shows the step's name, so the screen proposes it and another is refused.
@@ -106,4 +106,11 @@ def killed_between_charging_and_shipping(shop: Shop) -> None:
     assert re.search(r"\bcharge\b", shop.paste("runwatch status mistyped")), "the error names the right step"
     shop.paste(shop.offered("runwatch status mistyped", "--amend").replace("NAME", "charge"))
     shop.assert_done_once("mistyped")
+
+    # This workflow catches that error, and so succeeds with nothing shipped.
+    shop.paste(shop.with_receipt(shop.revoke_and_find_command("caught"), "caught").replace("NAME", "pay"))
+    shop.wait_until_it_is("caught", "state", "SUCCEEDED")
+    assert shop.log("caught") == ["reserved", "charged"]
+    shop.paste(shop.offered("runwatch status caught", "--amend").replace("NAME", "charge"))
+    shop.assert_done_once("caught")
     kill(worker)

@@ -23,9 +23,13 @@ pub fn recorded(facts: &Facts) -> Option<&RecordedStep> {
 
 /// The recorded step, while it may still be corrected: no worker has the run, and none has completed a step since.
 pub fn replaceable(facts: &Facts) -> Option<&RecordedStep> {
-    let confirmed = facts.log.boundary.as_ref().map(|event| event.seq);
-    let is_idle = !facts.is_leased() && facts.state() != Some(State::Succeeded);
-    recorded(facts).filter(|step| is_idle && confirmed <= Some(step.seq))
+    let step = recorded(facts).filter(|_| !facts.is_leased())?;
+    let has_gone_on = facts.log.boundary.as_ref().is_some_and(|event| {
+        // A workflow that catches the error of a wrong name may end as a success.
+        let only_ended = event.kind == Kind::RunSucceeded && step.seq.next() == Some(event.seq);
+        event.seq > step.seq && !only_ended
+    });
+    (!has_gone_on).then_some(step)
 }
 
 /// Notes the sequence number at which the engine's log shows the step that was just recorded.

@@ -190,6 +190,39 @@ fn a_wrong_name_can_be_corrected_until_the_run_has_gone_on() {
 }
 
 #[test]
+fn a_wrong_name_can_be_corrected_though_the_workflow_caught_the_error() {
+    for name in ["dbos-sqlite", "dbos-postgres"] {
+        let Some(dbos) = EngineFixture::of(name) else { continue };
+        let succeed = || {
+            change(
+                &dbos,
+                "UPDATE @workflow_status SET status = 'SUCCESS' WHERE workflow_uuid = 'hung'",
+            )
+        };
+        dbos.operate(0, "lease revoke hung --force");
+        dbos.operate(0, &format!("{APPLIED} --step pay --result 81"));
+        succeed();
+        dbos.operate(6, &format!("{APPLIED} --step hang --result 81"));
+        let correction =
+            dbos.status("hung")["to_fill_in"].as_str().unwrap().replace("NAME", "hang");
+        dbos.shell(&correction).exits(0);
+        assert_eq!(
+            (steps(&dbos, "hung").as_str(), in_dbos(&dbos, "hung").as_str()),
+            ("1 fetch, 2 hang", "ENQUEUED")
+        );
+
+        // Once another run confirms the name, the success is taken at its word.
+        succeed();
+        add_step(&dbos, "queue_head", 2, "hang");
+        assert_eq!(dbos.status("hung")["to_fill_in"], json!(null));
+
+        add_step(&dbos, "hung", 3, "ship");
+        dbos.operate(6, &format!("{APPLIED} --amend --step hang --result 1"));
+        assert_eq!(in_dbos(&dbos, "hung"), "SUCCESS");
+    }
+}
+
+#[test]
 fn a_run_that_was_paused_as_applied_can_still_go_on() {
     let dbos = revoked();
     dbos.run(&format!("{APPLIED} --reason drill --yes")).exits(6).says("--step NAME");

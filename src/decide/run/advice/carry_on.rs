@@ -20,6 +20,7 @@ pub fn for_run(target: RunSource, run: DryRun) -> Option<Advice> {
     match facts.state()? {
         State::Queued => move_to_newer_version(target, run),
         State::Failed => correction(target, run).or_else(|| retry(target, run)),
+        State::Succeeded => correction_after_success(target, facts),
         State::Paused if steps::needs_recording(facts) => {
             let Advice { next, caution, to_fill_in } = for_effect(target, run);
             let advice = Advice { to_fill_in, ..target.writes(facts, next, CHECKED) };
@@ -127,6 +128,20 @@ fn correction(target: RunSource, run: DryRun) -> Option<Advice> {
     Some(advice.warning(stop).warning(Some(format!(
         "It failed at the step that was recorded by hand as {name}. If its error names another step, or the result was wrong, \
          correct the record, and it goes on."
+    ))))
+}
+
+/// The way back for a run that succeeded straight after a step whose recorded name no other run confirms.
+fn correction_after_success(target: RunSource, facts: &Facts) -> Option<Advice> {
+    let step =
+        steps::replaceable(facts).filter(|it| steps::is_name_unconfirmed(facts, &it.name))?;
+    let amend = record(target, facts, "NAME", step.result.as_json()).flag("--amend");
+    let advice = Advice { to_fill_in: fenced(target, facts, amend), ..Advice::default() };
+    let stop = needs_owner_stopped(facts).then(|| stop_first(facts));
+    Some(advice.warning(stop).warning(Some(format!(
+        "It took no step after the one that was recorded by hand as {}. If it had more to do, that name may be wrong, \
+         and the workflow may have caught the error. Correct the record, and it goes on.",
+        step.name
     ))))
 }
 
