@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Incarnation, Span, Time, WorkerId};
+use super::{Incarnation, RunId, Span, Time, WorkerId};
 
 /// One heartbeat: a worker's signal that its process is alive.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +67,9 @@ impl FromStr for HeartbeatPromise {
 
 /// The heartbeats loaded from a database to judge which workers are alive: by worker id, newest first.
 pub type BeatsByWorker = HashMap<String, Vec<BeatRow>>;
+
+/// For each run id, the workers whose newest heartbeat names it.
+pub type WorkersByRun = HashMap<RunId, Vec<WorkerId>>;
 
 /// All the heartbeats loaded along with a set of runs, in which each run's worker is looked up to judge its liveness.
 #[derive(Default)]

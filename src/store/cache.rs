@@ -14,6 +14,9 @@ const MOST_TAILS: usize = 64;
 /// Long enough for a read before a write, or for the writes of one bulk command.
 const USUAL_KEPT_FOR: Span = Span::minutes(1);
 
+/// Well below the usual time between heartbeats, by which a worker's newest one may be out of date anyway.
+const NAMING_WORKERS_KEPT_FOR: Span = Span::seconds(5);
+
 /// A job type's usual time, with when it was worked out.
 type DatedUsual = (Time, Arc<UsualTime>);
 
@@ -35,6 +38,8 @@ pub struct ConnectionCache {
     tails: RefCell<HashMap<RunId, LogTail>>,
     /// By job type, and by the time below which runs were not measured, in milliseconds.
     usual: RefCell<HashMap<(RunGroup, i64), DatedUsual>>,
+    /// Which workers' heartbeats named which runs, and when that was read.
+    naming_workers: RefCell<Option<(Time, WorkersByRun)>>,
 }
 
 impl ConnectionCache {
@@ -45,6 +50,23 @@ impl ConnectionCache {
     pub fn usual(&self, group: &RunGroup, floor: Span, now: Time) -> Option<Arc<UsualTime>> {
         let (at, usual) = self.usual.borrow().get(&(group.clone(), floor.as_millis()))?.clone();
         (at <= now && now.since(at) < USUAL_KEPT_FOR).then_some(usual)
+    }
+
+    /// The workers whose heartbeats named `run` a moment ago. `read` finds them for all runs.
+    pub fn workers_naming(
+        &self,
+        run: &RunId,
+        now: Time,
+        read: impl FnOnce() -> Result<WorkersByRun>,
+    ) -> Result<Vec<WorkerId>> {
+        let is_fresh = |at: Time| at <= now && now.since(at) < NAMING_WORKERS_KEPT_FOR;
+        let (at, by_run) = match self.naming_workers.take() {
+            Some((at, by_run)) if is_fresh(at) => (at, by_run),
+            _ => (now, read()?),
+        };
+        let workers = by_run.get(run).cloned().unwrap_or_default();
+        self.naming_workers.replace(Some((at, by_run)));
+        Ok(workers)
     }
 
     pub fn keep_tail(&self, run: &RunId, tail: LogTail) {

@@ -2,6 +2,8 @@
 //! a write to one run must not depend on the other runs at all.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use runwatch::inside::model::*;
@@ -268,6 +270,53 @@ fn other_runs_and_their_settings_add_nothing_to_a_write() {
             assert!(!plan.iter().any(scans_runs), "{sql}\n{plan:#?}");
         }
     }
+}
+
+/// A fleet of `count` stalled runs that name no owner. The worker `wN` names the run `rN` in its heartbeat.
+fn named_by_heartbeats(count: usize) -> Fleet {
+    let fleet = Fleet::new(true);
+    fleet.sql.execute_batch(&format!(
+        "CREATE TEMP TABLE numbers AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {count}) SELECT n FROM c;
+         INSERT INTO agent_runs SELECT 'r' || n, 'EXECUTING', 0, NULL, NULL, {NOW} - 5000, 1 FROM numbers;
+         INSERT INTO heartbeats SELECT 'w' || n, {NOW} - 5, 1, 'on r' || n FROM numbers"
+    ))
+    .unwrap();
+    fleet
+}
+
+/// Extends the lease of `run`, and gives its owner as that write saw it.
+fn owner_in_write(store: &Store, run: &str) -> Option<String> {
+    let command = Command::Operator(Operator::default(), OperatorAct::Extend(Span::minutes(5)));
+    let report = write::change(store, &RunId::new(run), &command).unwrap().run;
+    report.lease_owner.map(|worker| worker.to_string())
+}
+
+#[test]
+fn other_workers_add_nothing_to_a_second_write_that_looks_for_an_owner() {
+    let [few, many] = [10, 1000].map(|count| {
+        let fleet = named_by_heartbeats(count);
+        let (store, recorded) = fleet.open_recorded();
+        assert_eq!(owner_in_write(&store, "r1").as_deref(), Some("w1"));
+        recorded.lock().unwrap().clear();
+        assert_eq!(owner_in_write(&store, "r2").as_deref(), Some("w2"));
+        Vec::from_iter(recorded.lock().unwrap().iter().map(|it| (it.rows, it.sql.clone())))
+    });
+    assert_eq!(few, many);
+}
+
+#[test]
+fn a_write_sees_at_once_that_a_worker_has_moved_on_and_soon_where_to() {
+    let seconds = Arc::new(AtomicI64::new(NOW));
+    let shared = Arc::clone(&seconds);
+    let clock: Clock = Arc::new(move || Time::from_millis(shared.load(SeqCst) * 1000));
+    let fleet = Fleet { clock, ..named_by_heartbeats(2) };
+    let (store, _) = fleet.open_recorded();
+    assert_eq!(owner_in_write(&store, "r1").as_deref(), Some("w1"));
+    let beats = format!("('w1', {NOW}, 2, 'idle'), ('w2', {NOW}, 2, 'on r1')");
+    fleet.sql.execute_batch(&format!("INSERT INTO heartbeats VALUES {beats}")).unwrap();
+    assert_eq!(owner_in_write(&store, "r2"), None);
+    seconds.store(NOW + 5, SeqCst);
+    assert_eq!(owner_in_write(&store, "r1").as_deref(), Some("w2"));
 }
 
 #[test]

@@ -51,14 +51,8 @@ pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, beats: &BeatsByWorke
     if runs.peek().is_none() {
         return;
     }
-    let newest: Vec<Beat> =
-        beats.values().filter_map(|rows| liveness::beat_summary(rows, None, now).newest).collect();
-    let mut named: HashMap<&str, Vec<&Beat>> = HashMap::new();
-    for beat in &newest {
-        for name in beat.state.iter().flat_map(|state| names_in(state)) {
-            named.entry(name).or_default().push(beat);
-        }
-    }
+    let newest = newest_beats(beats, now);
+    let named = by_named_run(&newest);
     for facts in runs {
         let ended = facts.record.ended.as_ref();
         let naming = named.get(facts.row.id.as_str()).into_iter().flatten();
@@ -70,6 +64,30 @@ pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, beats: &BeatsByWorke
             since.max_by_key(|beat| (Some(&beat.worker) != fenced_out, beat.at, &beat.worker));
         facts.owner = beat.map(|beat| beat.worker.clone());
     }
+}
+
+/// The workers among which [`infer`] would look for each run's owner.
+pub fn naming_workers(beats: &BeatsByWorker, now: Time) -> WorkersByRun {
+    let newest = newest_beats(beats, now);
+    let workers = |beats: Vec<&Beat>| beats.iter().map(|beat| beat.worker.clone()).collect();
+    by_named_run(&newest)
+        .into_iter()
+        .map(|(run, beats)| (RunId::new(run), workers(beats)))
+        .collect()
+}
+
+fn newest_beats(beats: &BeatsByWorker, now: Time) -> Vec<Beat> {
+    beats.values().filter_map(|rows| liveness::beat_summary(rows, None, now).newest).collect()
+}
+
+fn by_named_run(beats: &[Beat]) -> HashMap<&str, Vec<&Beat>> {
+    let mut named: HashMap<_, Vec<_>> = HashMap::new();
+    for beat in beats {
+        for name in beat.state.iter().flat_map(|state| names_in(state)) {
+            named.entry(name).or_default().push(beat);
+        }
+    }
+    named
 }
 
 /// `, held by WORKER` for a message, or nothing if the run has no owner.

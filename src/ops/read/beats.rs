@@ -2,19 +2,26 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::facts::Loader;
+use super::facts::{LoadPurpose, LoadScope, Loader};
 use crate::decide::history::beats::{self, BeatsByIncarnation};
 use crate::decide::run::{liveness, owner};
 use crate::model::*;
 use crate::store::LoadedRun;
 
 impl Loader<'_> {
-    /// Gives each run its owner and that owner's heartbeat summary. `is_fleet` means that `runs`
-    /// are all the live runs.
-    pub(super) fn add_beats(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
-        let any_lacks_owner =
-            |runs: &[LoadedRun]| runs.iter().any(|run| owner::lacks_owner(&run.facts));
-        let (needs_all_workers, policy) = (is_fleet || any_lacks_owner(runs), self.policies.base());
+    /// Gives each run its owner and that owner's heartbeat summary.
+    pub(super) fn add_beats(&self, runs: &mut [LoadedRun], scope: LoadScope) -> Result<KnownBeats> {
+        let is_owner_settled = match (scope, &mut *runs) {
+            (LoadScope::OneRun(LoadPurpose::Write | LoadPurpose::Verdict), [run]) => {
+                self.settle_owner(&mut run.facts)?
+            }
+            _ => false,
+        };
+        let any_lacks_owner = |runs: &[LoadedRun]| {
+            !is_owner_settled && runs.iter().any(|run| owner::lacks_owner(&run.facts))
+        };
+        let needs_all_workers = scope == LoadScope::AllLiveRuns || any_lacks_owner(runs);
+        let policy = self.policies.base();
         // Whether it is cheap to ask for one worker's beats.
         let can_look_up = !self.is_past && (!needs_all_workers || self.tx.beats_are_indexed()?);
         let owners: HashSet<_> = runs.iter().filter_map(|run| run.facts.lease_owner()).collect();
@@ -22,10 +29,10 @@ impl Loader<'_> {
         if self.is_past && (needs_all_workers || !owners.is_empty()) {
             known = self.beats_then(owners.into_iter().next().filter(|_| !needs_all_workers))?;
         } else if needs_all_workers {
-            let horizon = self.now - policy.beat_every.times(policy.down_after);
             let owners = owners.into_iter().map(WorkerId::as_str).collect();
             let seeks_all = !can_look_up && any_lacks_owner(runs);
-            known.by_worker = self.tx.recent_beats(&owners, can_look_up, seeks_all, horizon)?;
+            known.by_worker =
+                self.tx.recent_beats(&owners, can_look_up, seeks_all, self.horizon())?;
             known.by_incarnation =
                 self.tx.has_separate_incarnation_table().then(BeatsByWorker::new);
         } else if let [LoadedRun { facts, .. }] = runs
@@ -75,6 +82,32 @@ impl Loader<'_> {
             beat_summaries[index].iter_mut().for_each(|summary| summary.clone_from(&found));
         })?;
         Ok(known)
+    }
+
+    /// A worker with no heartbeat since this time is down.
+    fn horizon(&self) -> Time {
+        let policy = self.policies.base();
+        self.now - policy.beat_every.times(policy.down_after)
+    }
+
+    /// Looks for the owner of a run that names none, and returns whether it did. Runs that are loaded in turn share one
+    /// search through all workers, and each reads anew only the heartbeats of the workers that named it.
+    fn settle_owner(&self, facts: &mut Facts) -> Result<bool> {
+        let Self { tx, now, is_past, .. } = *self;
+        if !owner::lacks_owner(facts) || is_past || !tx.beats_are_indexed()? {
+            return Ok(false);
+        }
+        let search = || {
+            let mut beats = tx.recent_beats(&HashSet::new(), true, false, self.horizon())?;
+            tx.load_latest_beats(&mut beats)?;
+            Ok(owner::naming_workers(&beats, now))
+        };
+        let mut beats = BeatsByWorker::new();
+        for worker in tx.cache.workers_naming(&facts.row.id, now, search)? {
+            beats.insert(worker.to_string(), tx.beat_rows(worker.as_str(), None)?);
+        }
+        owner::infer(std::iter::once(facts), &beats, now);
+        Ok(true)
     }
 
     /// The heartbeats as they stood at the past moment: those of the worker `only`, or else of all

@@ -29,6 +29,13 @@ pub enum LoadPurpose {
     Write,
 }
 
+/// Which runs are being loaded, which decides how many workers' heartbeats are read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LoadScope {
+    AllLiveRuns,
+    OneRun(LoadPurpose),
+}
+
 /// Reads all that is needed to judge or change runs (row, events, heartbeats, effects), now or at a past moment.
 pub struct Loader<'a> {
     pub tx: &'a Tx<'a>,
@@ -64,7 +71,7 @@ impl<'a> Loader<'a> {
             self.add_effects(&mut run.facts)?;
         }
         self.read_log(&mut run, purpose)?;
-        self.complete(std::slice::from_mut(&mut run), false)?;
+        self.complete(std::slice::from_mut(&mut run), LoadScope::OneRun(purpose))?;
         // A worker's write does not depend on the verdict, and must not read history under the lock.
         if purpose != LoadPurpose::Write {
             self.add_unreported(&mut run.facts);
@@ -126,7 +133,7 @@ impl<'a> Loader<'a> {
     /// The live runs, each without its family.
     fn unrelated(&self) -> Result<(Vec<LoadedRun>, KnownBeats)> {
         let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
-        let known = self.complete(&mut runs, true)?;
+        let known = self.complete(&mut runs, LoadScope::AllLiveRuns)?;
         for run in &mut runs {
             self.add_unreported(&mut run.facts);
             self.add_session_status(&mut run.facts, false)?;
@@ -352,8 +359,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Adds heartbeats, budget usage, transitions and processes to runs that have their row, log and effects.
-    fn complete(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
-        let known = self.tx.with_beats(|tx| Loader { tx, ..*self }.add_beats(runs, is_fleet))?;
+    fn complete(&self, runs: &mut [LoadedRun], scope: LoadScope) -> Result<KnownBeats> {
+        let known = self.tx.with_beats(|tx| Loader { tx, ..*self }.add_beats(runs, scope))?;
         for LoadedRun { facts, .. } in runs.iter_mut() {
             facts.keeps.beats &= known.is_some();
             if let Some(owner) = facts.lease_owner().filter(|_| known.is_none()) {
