@@ -5,7 +5,7 @@ use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
 use super::{reconcile, record_step, retry};
 use crate::decide::engine::{self, steps};
 use crate::decide::run::verdict::judge;
-use crate::decide::run::{effects, progress, session, summary};
+use crate::decide::run::{effects, owner, progress, session, summary};
 use crate::model::*;
 
 pub fn act(
@@ -58,7 +58,9 @@ fn apply(
         return Err(Error::new(Code::Fenced, message).hint("look again with `runwatch status`"));
     }
     let needs_force = match act {
-        OperatorAct::Revoke { .. } => facts.is_leased() && judged.shows_nothing_stuck(),
+        OperatorAct::Revoke { .. } => {
+            facts.is_leased() && judged.shows_nothing_stuck() && !owner::has_exited(facts)
+        }
         _ if settles => false,
         // A state that runwatch does not know may be one of the owner's final states.
         _ => facts.state().is_none(),

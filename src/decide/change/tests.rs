@@ -108,6 +108,25 @@ fn only_a_revoke_of_what_looks_healthy_needs_force() {
 }
 
 #[test]
+fn a_revoke_needs_no_force_once_the_workers_program_has_exited() {
+    use ProcessStatus::*;
+    for (command, child, has_exited) in [
+        (Some(Gone), None, true),
+        (Some(Zombie), Some(Gone), true),
+        (Some(Gone), Some(Running), false),
+        (Some(CannotTell), None, false),
+        (None, Some(Gone), false),
+    ] {
+        let mut scene = Scene::executing();
+        scene.wait_beating(Span::minutes(1));
+        let owner = &mut scene.facts.record.to_mut().lease.as_mut().unwrap().owner;
+        (owner.command, owner.child) = (command.map(process), child.map(process));
+        assert_eq!(scene.summary().contains("its process is gone"), has_exited);
+        assert_eq!(scene.send(Command::Operator(order(), REVOKE)).is_ok(), has_exited);
+    }
+}
+
+#[test]
 fn a_recovery_is_audited_with_its_evidence_and_is_not_progress() {
     let mut scene = Scene::executing().after([confirmed("1")]);
     scene.wait(Span::minutes(5));

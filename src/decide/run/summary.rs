@@ -2,6 +2,7 @@
 
 use super::budget::ExceededBudget;
 use super::liveness::is_owner_gone;
+use super::owner::has_exited;
 use super::session;
 use super::verdict::{Judgement, stall_mark};
 use super::wait::{self, LateWait};
@@ -308,7 +309,10 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
             },
             None => format!("worker {owner} sends no heartbeats"),
         },
-        (Some(beat), ..) => format!("worker {owner} last seen {} ago", now.since(beat.at)),
+        (Some(beat), ..) => {
+            let exited = prefixed(", ", has_exited(facts).then_some("and its process is gone"));
+            format!("worker {owner} last seen {} ago{exited}", now.since(beat.at))
+        }
         (None, _, Some(since)) => {
             format!("worker {owner} has sent no heartbeat in {}", now.since(since))
         }
