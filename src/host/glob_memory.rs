@@ -4,14 +4,13 @@
 //! work without a state folder, so a failure here only means that less is remembered.
 
 use std::collections::HashSet;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::home::absolute;
-use super::text_file;
+use super::{service, text_file};
 use crate::model::*;
 
 /// A database that had live runs, with the name that it had in that read.
@@ -49,7 +48,7 @@ impl GlobMemory {
         let database = Remembered { name: source.name.clone(), path: absolute(&source.location) };
         let file = self.file(&database.path);
         if !file.exists() {
-            let _ = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+            let _ = service::create_private_folder(&self.folder);
             let _ =
                 text_file::replace(&file, &serde_json::to_string(&database).unwrap_or_default());
         }

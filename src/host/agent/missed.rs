@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::host::service::state_folder;
+use crate::host::service::{create_private_folder, state_folder};
 use crate::model::*;
 
 /// The local file in which `worker hook` notes a session's events that it could not record while the database was down.
@@ -28,7 +28,7 @@ impl MissedFile {
         let _ = if missed == MissedEvents::default() {
             fs::remove_file(path)
         } else {
-            let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+            let folder = path.parent().map_or(Ok(()), create_private_folder);
             folder.and_then(|()| fs::write(path, serde_json::to_vec(&missed)?))
         };
     }

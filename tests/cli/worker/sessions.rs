@@ -139,6 +139,8 @@ fn a_prompt_or_a_call_that_met_a_locked_database_counts_with_the_next_event() {
     let (world, mut agent) = working();
     world.operate(0, "lease revoke s --force");
     unrecorded(&world, "UserPromptSubmit");
+    let state_folder = world.path(".local/state/runwatch").metadata().unwrap();
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&state_folder) & 0o077, 0);
     agent.work("make more");
 
     unrecorded(&world, "PreToolUse");
