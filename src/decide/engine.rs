@@ -131,7 +131,7 @@ pub fn request_for(
     };
 
     let requeues = matches!(operation, Operation::Requeue | Operation::RecordStep);
-    if requeues && may_have_worker(facts) && actions.fences != Some(true) && !has_stopped {
+    if requeues && may_have_worker(facts) && !actions.fences_old_worker() && !has_stopped {
         return may_wake("the run is not requeued");
     }
     Ok(Some(request))

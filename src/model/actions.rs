@@ -103,6 +103,11 @@ impl Actions {
         Operation::iter().any(|operation| self.can(operation))
     }
 
+    /// Whether the engine rejects the writes of a worker that has lost its run.
+    pub fn fences_old_worker(&self) -> bool {
+        self.fences == Some(true)
+    }
+
     pub fn has_statement(&self) -> bool {
         Operation::iter().filter_map(|operation| self.get(operation)).any(|it| it.sql.is_some())
     }

@@ -229,7 +229,7 @@ fn engines_command(facts: &Facts, actions: &Actions, wanted: Remedy) -> Option<A
     }
     // A run that should be paused or cancelled may be at work, and a requeue would start it a second time.
     let requeue = pasted(Operation::Requeue).filter(|_| wanted == Remedy::Revoke)?;
-    Some(Advice::of(requeue).warning((actions.fences != Some(true)).then(|| stop_first(facts))))
+    Some(Advice::of(requeue).warning((!actions.fences_old_worker()).then(|| stop_first(facts))))
 }
 
 /// One `reconcile` command for each outcome that the operator may find.

@@ -38,7 +38,7 @@ fn record(target: RunSource, facts: &Facts, name: &str, result: &str) -> Command
 }
 
 fn needs_owner_stopped(facts: &Facts) -> bool {
-    facts.engine.as_ref().is_some_and(|engine| engine.actions.fences != Some(true))
+    facts.engine.as_ref().is_some_and(|engine| !engine.actions.fences_old_worker())
 }
 
 fn fenced(target: RunSource, facts: &Facts, command: CommandLine) -> Option<CommandLine> {
