@@ -67,13 +67,21 @@ impl Server {
             WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
         );
         let answer = self.db.with(|store| write::change_without_report(store, lease, &act));
-        let is_over = match &answer {
-            Ok(_) => ends,
-            // A client that failed to end its lease has still stopped, so the run must turn `dead`.
-            Err(error) => error.code == Code::Fenced || (ends && error.code.is_fault()),
-        };
-        if is_over {
-            self.leases.retain(|held| held.lease != *lease);
+        // A client that failed to end its lease has still stopped, so the run must turn `dead`.
+        if ends && answer.as_ref().err().is_none_or(|error| error.code.is_fault()) {
+            self.forget(lease);
+        }
+        self.forget_if_lost(lease, answer)
+    }
+
+    fn forget(&mut self, lease: &LeaseId) {
+        self.leases.retain(|held| held.lease != *lease);
+    }
+
+    /// Passes `answer` on. A client that is told of its lease's loss does not end the lease, and may now be idle.
+    fn forget_if_lost<T>(&mut self, lease: &LeaseId, answer: Result<T>) -> Result<T> {
+        if answer.as_ref().is_err_and(|error| error.code == Code::Fenced) {
+            self.forget(lease);
         }
         answer
     }
@@ -90,7 +98,8 @@ impl Server {
 
     /// Fails if the lease is lost, or if its heartbeats have failed for the whole down window.
     pub fn check(&mut self, lease: &LeaseId) -> Result<()> {
-        lease.require(self.db.with(|store| store.read(|tx| lease::status(tx, lease)))?)?;
+        let status = self.db.with(|store| store.read(|tx| lease::status(tx, lease)))?;
+        self.forget_if_lost(lease, lease.require(status))?;
         self.beating(lease).map_or(Ok(()), |beating| beating.status().map(drop))
     }
 
@@ -102,7 +111,7 @@ impl Server {
         parent_lease: Option<&LeaseId>,
     ) -> Result<CommandReply> {
         let command = Command::Enqueue(new);
-        self.db.with(|store| {
+        let answer = self.db.with(|store| {
             write::transact(store, |writer| {
                 if let Some(lease) = parent_lease {
                     let status =
@@ -111,7 +120,11 @@ impl Server {
                 }
                 writer.lock_for_enqueue(id)?.send(&command)
             })
-        })
+        });
+        match parent_lease {
+            Some(lease) => self.forget_if_lost(lease, answer),
+            None => answer,
+        }
     }
 
     pub fn status(&mut self, id: &RunId) -> Result<RunReport> {

@@ -110,3 +110,22 @@ fn a_lease_whose_heartbeats_fail_silences_no_other_and_fails_its_check() {
     let before = good();
     wait_until("the other beats on", || good() > before + 1);
 }
+
+#[test]
+fn a_worker_sends_idle_heartbeats_however_it_learns_that_its_lease_is_lost() {
+    for request in [
+        json!({"command": "step", "run": "r", "token": 1, "tool": "fetch"}),
+        json!({"command": "check", "run": "r", "token": 1}),
+        json!({"command": "attach", "run": "r", "token": 1}),
+        json!({"command": "enqueue", "parent": "r", "token": 1}),
+    ] {
+        let world = World::initialised();
+        let mut client = Client::of(world.command(SERVE));
+        client.claim("r");
+        world.ok("cancel r --reason test --yes --force");
+        let idle_beats = || count(&world, "heartbeats WHERE state IS NULL");
+        let before = idle_beats();
+        assert_eq!(client.ask(request.clone())["exit"], 4);
+        wait_until(&format!("it beats after {request}"), || idle_beats() > before);
+    }
+}
