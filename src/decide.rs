@@ -7,6 +7,7 @@ pub mod family;
 pub mod fleet;
 pub mod guess_mapping;
 pub mod history;
+pub mod policy;
 pub mod run;
 #[cfg(test)]
 pub mod scene;

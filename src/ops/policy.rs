@@ -1,6 +1,7 @@
 //! Shows and changes the stored policy.
 
 use super::read::misspelt;
+use crate::decide::policy::check_change;
 use crate::model::*;
 use crate::store::{Store, Tx};
 
@@ -19,33 +20,11 @@ pub fn change(
     changes: &[(&str, Option<&str>)],
     actor: &Actor,
 ) -> Result<PolicyChange> {
-    let is_misplaced = |(key, value): &&(&str, Option<&str>)| {
-        value.is_some() && Policy::applies_to_whole_queue(key)
-    };
-    if let Some((key, _)) = changes.iter().find(is_misplaced).filter(|_| scope.state.is_some()) {
-        let message = format!("{key} is about a whole queue, not the runs in one state");
-        return Err(Error::usage(message).hint("leave out --state"));
-    }
-    if store.capabilities().is_run_by_engine {
-        for setting in changes.iter().filter_map(|(key, value)| Setting::new(key, (*value)?).ok()) {
-            setting
-                .check_for_engine()
-                .map_err(|error| Error { code: Code::NotAdopted, ..error })?;
-        }
-        if changes.iter().all(|(key, value)| Policy::key(key) == "hold" && value.is_none()) {
-            return Err(Error::new(Code::NotAdopted, "a mapped source has no hold to lift")
-                .hint("start the queue's workers again; or, for runs that were paused, `runwatch resume --queue QUEUE --state paused`"));
-        }
-        let message = "a mapped source keeps its policy in the configuration";
-        let hint =
-            "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source";
-        return Err(Error::new(Code::NotAdopted, message).hint(hint));
-    }
+    check_change(scope, changes, store.capabilities())?;
     misspelt::check_queue(store, scope.queue.as_ref())?;
     store.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {
-            let key = &Policy::key(key);
             if tx.stored_setting(scope, key)?.as_deref() != *value {
                 tx.put_policy(scope, key, *value, actor, tx.now()?)?;
                 changed = true;

@@ -31,22 +31,36 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     }
 }
 
-/// Prints the values of `keys`, or of every key if `keys` is empty.
-pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
-    let shown = Policy::KEYS.iter().filter(|(key, _)| keys.is_empty() || keys.contains(key));
-    for (key, about) in shown {
-        let value = values.policy.get(*key).cloned().unwrap_or_default();
-        let is_default = Policy::default().get(key).is_ok_and(|default| default == value);
-        let lead =
-            Cell(if is_default { Tone::Plain } else { Tone::Strong }, format!("{key}={value}"));
-        const COLUMN: usize = 26;
-        if lead.1.len() < COLUMN {
-            screen.hanging(lead, COLUMN, Tone::Quiet, about);
-        } else {
-            screen.line(lead.0, &lead.1);
-            screen.hanging(Cell::plain(""), COLUMN, Tone::Quiet, about);
-        }
+/// Prints what someone has set, and then the value of every key.
+pub fn policy(screen: &mut Screen, values: &PolicyValues) {
+    stored_settings(screen, values);
+    screen.gap();
+    Policy::KEYS.iter().for_each(|(key, about)| policy_value(screen, values, key, about));
+}
+
+/// Prints the values that the changed `keys` now have, and then everything that is set.
+pub fn policy_change(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
+    for (key, about) in Policy::KEYS.iter().filter(|(key, _)| keys.contains(key)) {
+        policy_value(screen, values, key, about);
     }
+    stored_settings(screen, values);
+}
+
+fn policy_value(screen: &mut Screen, values: &PolicyValues, key: &str, about: &str) {
+    const COLUMN: usize = 26;
+    let value = values.policy.get(key).cloned().unwrap_or_default();
+    let is_default = Policy::default().get(key).is_ok_and(|default| default == value);
+    let tone = if is_default { Tone::Plain } else { Tone::Strong };
+    let setting = format!("{key}={value}");
+    if setting.len() < COLUMN {
+        screen.hanging(Cell(tone, setting), COLUMN, Tone::Quiet, about);
+    } else {
+        screen.line(tone, &setting);
+        screen.hanging(Cell::plain(""), COLUMN, Tone::Quiet, about);
+    }
+}
+
+fn stored_settings(screen: &mut Screen, values: &PolicyValues) {
     values.corrections.iter().for_each(|note| screen.line(Tone::Warning, note));
     let rows = values.rules.iter().map(|rule| {
         let any = |value: Option<String>| Cell::plain(value.unwrap_or_else(|| "any".to_owned()));

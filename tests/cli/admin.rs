@@ -1,6 +1,7 @@
-//! `snapshot`, `init --from`, `prune`, `doctor` and `schema`, and the secrets that a database holds.
+//! `snapshot`, `init --from`, `prune`, `policy`, `doctor` and `schema`, and the secrets that a database holds.
 
 mod doctor;
+mod policy;
 mod prune;
 mod restore;
 mod schema;

@@ -26,7 +26,7 @@ pub struct Args {
 /// A subcommand of `runwatch policy`.
 #[derive(clap::Subcommand)]
 enum PolicyCommand {
-    /// List every key with its value and meaning
+    /// List the stored settings, and then every key with its value and meaning
     #[command(
         after_help = "Examples:\n  runwatch policy show\n  runwatch policy show --queue builds"
     )]
@@ -97,7 +97,7 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
     match args.command {
         PolicyCommand::Show(scope) => {
             let answer = policy::show(&context.store(Intent::Read)?, &scope.into())?;
-            context.done(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))
+            context.done(&answer, |screen| render::admin::policy(screen, &answer.values))
         }
         PolicyCommand::Suggest { queue } => {
             let store = context.store(Intent::Read)?;
@@ -110,6 +110,7 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
             store(context, change, changes.collect())
         }
         PolicyCommand::Unset { keys, change } => {
+            let keys: Vec<_> = keys.iter().map(|typed| Policy::key(typed)).collect();
             store(context, change, keys.iter().map(|key| (key.as_str(), None)).collect())
         }
     }
@@ -121,5 +122,5 @@ fn store(context: &Context, args: ChangeArgs, changes: Vec<(&str, Option<&str>)>
     let answer =
         policy::change(&context.store(Intent::Write)?, &args.scope.into(), &changes, &actor)?;
     let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
-    context.done(&answer, |screen| render::admin::policy(screen, &answer.values, &keys))
+    context.done(&answer, |screen| render::admin::policy_change(screen, &answer.values, &keys))
 }
