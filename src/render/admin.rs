@@ -7,8 +7,11 @@ use crate::model::*;
 
 pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     let adoption = &answer.adoption;
+    let is_migrated = adoption.migrated_from.is_some();
     let what = match (adoption.added.is_empty(), answer.dry_run, adoption.created) {
         (true, ..) => "is ready; there is nothing to add",
+        (false, true, _) if is_migrated => "would be migrated; nothing was changed",
+        (false, false, _) if is_migrated => "is migrated",
         (false, true, true) => "would be created; nothing was changed",
         (false, true, false) => "would be adopted, with no table altered; nothing was changed",
         (false, false, true) => "is created",
@@ -16,11 +19,15 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     };
     let (source, version) = (&answer.source, adoption.schema_version);
     screen.line(Tone::Strong, &format!("{source} {what} (schema version {version})"));
+    let older = adoption.migrated_from.map(|version| {
+        format!("version {version}; releases that use it cannot open the migrated database")
+    });
+    screen.field_if("from", Tone::Plain, older);
     screen.field_if("loaded", Tone::Plain, answer.loaded_from.as_ref());
     let accepted = answer.accepted.map(|count| counted(count, "deleted run"));
     screen.field_if("accepted", Tone::Plain, accepted);
     answer.warnings.iter().for_each(|warning| screen.field("warning", Tone::Warning, warning));
-    if !adoption.added.is_empty() && (answer.dry_run || !adoption.created) {
+    if !adoption.added.is_empty() && !is_migrated && (answer.dry_run || !adoption.created) {
         let label = if answer.dry_run { "would add" } else { "added" };
         screen.field(label, Tone::Plain, &adoption.added.join(", "));
     }

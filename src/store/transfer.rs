@@ -83,7 +83,11 @@ impl Store {
         let schema = detect::detect(&*driver, target, Intent::Write)?;
         let loaded = Self::with_schema(target, driver, schema, Intent::Write);
         finish(&loaded, &Tx::on(&loaded.database))?;
-        loaded.database.driver.commit().map(|()| Adoption { created: true, ..adoption })
+        loaded.database.driver.commit().map(|()| Adoption {
+            created: true,
+            migrated_from: None,
+            ..adoption
+        })
     }
 }
 

@@ -13,6 +13,9 @@ pub struct Adoption {
     /// True if the database had no `agent_runs` table, so `init` created it.
     pub created: bool,
     pub schema_version: usize,
+    /// The older schema version that the database had, if `init` migrates it.
+    #[serde(skip)]
+    pub migrated_from: Option<usize>,
     /// The tables, indexes and triggers that were added, or that a dry run would add.
     pub added: Vec<String>,
     pub statements: Vec<String>,

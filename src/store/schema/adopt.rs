@@ -228,6 +228,8 @@ impl AdoptionPlan {
             created: self.schema.is_none(),
             refused_states: self.refused_states.clone(),
             schema_version: migrations::CURRENT,
+            migrated_from: Some(self.version)
+                .filter(|version| (1..migrations::CURRENT).contains(version)),
             added: names.cloned().collect(),
             statements: self.all().flat_map(|addition| addition.statements.clone()).collect(),
         }

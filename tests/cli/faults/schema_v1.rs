@@ -74,3 +74,12 @@ fn a_version_1_database_gives_the_answers_that_it_gave() {
         }
     }
 }
+
+#[test]
+fn init_says_that_it_migrates() {
+    let world = World::new();
+    world.sqlite().execute_batch(include_str!("../../fixtures/schema-v1/runs.sql")).unwrap();
+    world.run("init --dry-run").exits(0).says("would be migrated").says("version 1;");
+    world.run("init").exits(0).says("is migrated (schema version 2)");
+    world.run("init").exits(0).says("is ready");
+}
