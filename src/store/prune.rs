@@ -18,8 +18,7 @@ pub enum PruneMark {
     /// Heartbeats before this time have been thinned.
     #[strum(serialize = "beats_thinned_before")]
     BeatsThinned,
-    /// The cut-off of the last whole pass over the beats, whether or not it removed any.
-    BeatsCheckedBefore,
+
     /// Runs that finished before this are missing.
     #[strum(serialize = "runs_pruned_before")]
     RunsPruned,

@@ -6,23 +6,11 @@ use crate::model::*;
 use crate::store::Store;
 use crate::store::prune::{BeatCursor, BeatPage, BeatTable, PruneMark};
 
-/// The longest interval between passes. Each leaves a heartbeat at its cut-off, so frequent ones would remove nothing.
-const LONGEST_REST: Span = Span::hours(1);
-
-/// Thins heartbeats if a pass is due, and returns how many it removed. Otherwise it costs one small read.
+/// Thins the heartbeats that are older than `older_than`, and returns how many it removed.
 pub fn thin_beats(store: &Store, older_than: Span) -> Result<u64> {
-    store.require_writable()?;
-    let (now, checked) =
-        store.read(|tx| Ok((tx.now()?, tx.prune_mark(PruneMark::BeatsCheckedBefore)?)))?;
-    let before = now - older_than;
-    if checked.is_some_and(|checked| before.since(checked) < older_than.min(LONGEST_REST)) {
-        return Ok(0);
-    }
-    let mut removed = 0;
+    let (before, mut removed) = (store.read(|tx| tx.now())? - older_than, 0);
     let sweep = Sweep { store, before, dry_run: false, archive: None, report: &|_| {} };
-    sweep_beats(&sweep, &mut removed)?;
-    store.write(|tx| tx.advance_prune_mark(PruneMark::BeatsCheckedBefore, before))?;
-    Ok(removed)
+    sweep_beats(&sweep, &mut removed).map(|()| removed)
 }
 
 /// Counts in `removed` as it goes, so that a failure can say how far it got.

@@ -16,6 +16,7 @@ use crate::ops::write::pace::Pace;
 use crate::ops::{ledger, probe, write};
 use crate::store::{Intent, StatePart, Store};
 
+/// Each thinning leaves a heartbeat at its cut-off, so more frequent ones would remove less.
 const THIN_EVERY: Span = Span::hours(1);
 
 /// What a watchdog pass has after acting on one source: its state there, actions not yet notified, and any write error.

@@ -293,3 +293,16 @@ fn a_dry_run_says_what_it_would_do_and_leaves_no_trace() {
     assert_eq!(dump(), before);
     assert!(!world.path("notices").exists());
 }
+
+#[test]
+fn old_heartbeats_are_thinned_once_an_hour() {
+    let world = World::new();
+    let plain = Plain::new(&world);
+    (0..=180).rev().for_each(|age| plain.beat("steady", age * MINUTE, ""));
+    world.ok("init");
+    configure(&world, "thin_beats_after = '2h'");
+    for (minutes, expected) in [(0, &["thin_beats"][..]), (59, &[]), (1, &["thin_beats"])] {
+        world.advance(minutes * MINUTE);
+        assert_eq!(actions_taken(&pass(&world)["actions"]), expected, "after {minutes} minutes");
+    }
+}
