@@ -1,12 +1,12 @@
 //! The command line: parses the arguments, runs one command, and picks the exit code.
 
 mod args;
-pub mod commands;
+mod commands;
 mod context;
-pub mod flags;
+mod flags;
 mod spinner;
 mod terminal;
-pub mod textfile;
+mod textfile;
 mod usage;
 
 use std::process::ExitCode;

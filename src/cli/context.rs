@@ -118,9 +118,14 @@ impl Context {
         }
     }
 
+    /// The database that holds the run `id`.
+    pub fn source_of(&self, id: &RunId) -> Result<Source> {
+        locate::source_of(&self.sources()?, id)
+    }
+
     /// Opens the database that holds the run `id`.
     pub fn store_of(&self, id: &RunId, intent: Intent) -> Result<Store> {
-        Store::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)
+        Store::open(&self.source_of(id)?, intent, &self.clock)
     }
 
     /// Warns if a parent or awaited run does not exist. It is probably a typo, but it is no error,
@@ -137,7 +142,7 @@ impl Context {
 
     /// An empty screen with the width and colours of standard output.
     pub fn screen(&self) -> Screen {
-        Screen::new(terminal::look(io::stdout(), self.global.color))
+        Screen::new(terminal::style(io::stdout(), self.global.color))
     }
 
     /// Prints an answer as JSON, or as `draw` shows it to a person.
@@ -187,7 +192,7 @@ impl Context {
 
     /// Prints on standard error, so that the answer on standard output stays clean.
     pub fn print_stderr(&self, draw: impl FnOnce(&mut Screen)) {
-        let mut screen = Screen::new(terminal::look(io::stderr(), self.global.color));
+        let mut screen = Screen::new(terminal::style(io::stderr(), self.global.color));
         draw(&mut screen);
         terminal::print_stderr(&screen.finish());
     }

@@ -15,7 +15,7 @@ pub fn env_var(name: &str) -> Option<String> {
 }
 
 /// Works out the width, colour and Unicode support of `stream`.
-pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> TerminalStyle {
+pub fn style(stream: impl IsTerminal + AsFd, color: ColorChoice) -> TerminalStyle {
     let is_terminal = stream.is_terminal();
     let measured = terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
     let declared =

@@ -17,9 +17,9 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {
         let color =
             value(&words, "--color").and_then(|name| ColorChoice::from_str(name, true).ok());
-        let look = terminal::look(std::io::stdout(), color.unwrap_or_default());
+        let style = terminal::style(std::io::stdout(), color.unwrap_or_default());
         let help = error.render();
-        let help = if look.color { help.ansi().to_string() } else { help.to_string() };
+        let help = if style.color { help.ansi().to_string() } else { help.to_string() };
         let _ = terminal::print(&help);
         return Exit::Done.into();
     }
@@ -40,8 +40,7 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         }
         format => {
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            let error = Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" "))
-                .hint("see --help");
+            let error = Error::usage(one_line(cause)).hint("see --help");
             Context::for_errors(format).fail(&error)
         }
     };

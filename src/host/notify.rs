@@ -120,7 +120,7 @@ impl Endpoint {
         let _ = response.take(READ_BYTES).read_to_end(&mut body);
         let body = String::from_utf8_lossy(&body).into_owned();
         let body = self.secrets.iter().fold(body, |body, secret| body.replace(secret, "***"));
-        let one_line = body.split_whitespace().collect::<Vec<_>>().join(" ");
+        let one_line = one_line(&body);
         let output = excerpt(&escape(&one_line), SHOWN_CHARACTERS);
         let why = if output.is_empty() { answered } else { format!("{answered}: {output}") };
         let is_transient = status.is_server_error() || [408, 425, 429].contains(&status.as_u16());

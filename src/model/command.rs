@@ -304,6 +304,11 @@ pub enum WatchdogAct {
 }
 
 impl Command {
+    /// Whether an operator or the watchdog sends it. Such a command may depend on the run's verdict.
+    pub fn is_intervention(&self) -> bool {
+        matches!(self, Self::Operator(..) | Self::Watchdog { .. })
+    }
+
     /// The effect that the command is about, which must be read even if it is settled.
     pub fn effect(&self) -> Option<EffectChoice> {
         match self {

@@ -54,6 +54,11 @@ pub fn excerpt(text: &str, most: usize) -> String {
     }
 }
 
+/// `text` with each stretch of white space, line breaks included, replaced by one space.
+pub fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
 /// `name` in Unicode's composed form (NFC), so that `é` is equal whether typed as one character or two.
 pub fn composed(name: &str) -> String {
     name.nfc().collect()

@@ -126,7 +126,7 @@ impl<'a> Batch<'a> {
 
     /// Writes to the runs whose preview showed a change. The rest keep their preview as their
     /// result.
-    pub fn write_promised(
+    pub fn write_previewed(
         &mut self,
         runs: &[RunReport],
         previews: Vec<BulkResult>,
@@ -140,7 +140,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Also writes to the subruns that joined `root`'s family while `results` were being written.
-    pub fn write_newcomers(
+    pub fn write_new_subruns(
         &mut self,
         root: &RunId,
         act: &OperatorAct,
@@ -179,8 +179,9 @@ impl<'a> Batch<'a> {
             target.fence.ok_or_else(|| Error::refused(message).hint("correct the row"))?;
             deliver(store, &Command::Operator(operator, act.clone()))
         });
-        let sent = outcome.as_ref().ok().and_then(|(_, answer)| answer.sent.clone());
-        let consequence = outcome.as_ref().ok().and_then(|(_, answer)| answer.consequence.clone());
+        let answer = outcome.as_ref().ok().map(|(_, answer)| answer);
+        let sent = answer.and_then(|answer| answer.sent.clone());
+        let consequence = answer.and_then(|answer| answer.consequence.clone());
         let (result, message, error, run) = match outcome {
             Ok((outcome, answer)) => (outcome, answer.message, None, Some(answer.run)),
             Err(error) => (BulkOutcome::Failed, error.message.clone(), Some(error), None),

@@ -10,33 +10,40 @@ use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn doctor(sources: &Sources) -> DoctorAnswer {
-    let (apart, notes) = state_db::undelivered(sources, None);
+    let (in_state_dbs, notes) = state_db::undelivered(sources, None);
     let first = sources.list.found.first().map(|source| source.name.clone());
     let (mut read_status, examined) = sources.gather(move |store| {
-        examine(store, if first.as_ref() == Some(&store.source().name) { &apart } else { &[] })
+        examine(
+            store,
+            if first.as_ref() == Some(&store.source().name) { &in_state_dbs } else { &[] },
+        )
     });
     read_status.notes.extend(notes);
     let (mut databases, mut views) = (Vec::new(), Vec::new());
-    for (examination, outcome) in examined {
+    for (report, outcome) in examined {
         match outcome {
             Ok(view) => views.push(view),
-            Err(error) => read_status.add_problem(Problem::new(&examination.source, error)),
+            Err(error) => read_status.add_problem(Problem::new(&report.source, error)),
         }
-        databases.push(examination);
+        databases.push(report);
     }
     account::for_fleet(&mut read_status, &views);
     DoctorAnswer { read_status, databases }
 }
 
-/// Checks one database. The storage and schema checks are returned even if its data is unreadable.
-fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result<SourceView>)> {
+/// Checks one database. The storage and schema checks are returned even if its data is unreadable. `in_state_dbs`
+/// are the undelivered notices that no source stores, which are reported with the first source.
+fn examine(
+    store: &Store,
+    in_state_dbs: &[Undelivered],
+) -> Result<(DoctorReport, Result<SourceView>)> {
     let (source, capabilities) = (store.source(), store.capabilities());
     let storage = store.storage()?;
     let schema = store.read(|tx| tx.schema_facts())?;
     let mut checks = doctor::storage_checks(&storage, capabilities);
     checks.push(doctor::schema_check(&schema, source, capabilities));
     let (source, access) = (source.name.clone(), capabilities.writes);
-    let mut examination = DoctorReport { source, access, checks, questions: Vec::new() };
+    let mut report = DoctorReport { source, access, checks, questions: Vec::new() };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
             let message = "the file is damaged, so its data was not judged";
@@ -47,8 +54,8 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result
         if capabilities.is_imported() {
             return Ok(view);
         }
-        view.undelivered.extend_from_slice(apart);
-        let evidence = DoctorFacts {
+        view.undelivered.extend_from_slice(in_state_dbs);
+        let facts = DoctorFacts {
             schema,
             counts: store.read(row_counts)?,
             tokens: store.read(token_history)?,
@@ -57,18 +64,16 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result
                 Ok(count::sample(events, &beats, view.policies.base(), tx.now()?))
             })?,
         };
-        examination.checks.extend(doctor::data_checks(&evidence, &view));
-        examination.questions = doctor::questions(&storage, &evidence, &view);
+        report.checks.extend(doctor::data_checks(&facts, &view));
+        report.questions = doctor::questions(&storage, &facts, &view);
         Ok(view)
     })();
-    Ok((examination, outcome))
+    Ok((report, outcome))
 }
 
 fn row_counts(tx: &Tx) -> Result<RowCounts> {
-    let (mut counts, now) = (
-        RowCounts { duplicate_ids: tx.duplicate_ids()?.iter().collect(), ..RowCounts::default() },
-        tx.now()?,
-    );
+    let duplicate_ids = tx.duplicate_ids()?.iter().collect();
+    let (mut counts, now) = (RowCounts { duplicate_ids, ..RowCounts::default() }, tx.now()?);
     tx.each_run(|run| count::run(&mut counts, &run, now)).map(|()| counts)
 }
 

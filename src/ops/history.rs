@@ -55,9 +55,9 @@ pub struct Timeline<'a> {
     /// The time window of the next read.
     window: Window,
     /// Whether an imported source's entries are read from its transcripts, and not from the log that was made of them.
-    tells_imports: bool,
-    /// If the queried run is a session whose transcript is read, the time from which that tells what it did.
-    told_from: Option<Time>,
+    prefers_transcripts: bool,
+    /// If the queried run is a session whose transcript is read, the time of its first event there.
+    transcript_from: Option<Time>,
     pub summary: HistorySummary,
 }
 
@@ -102,18 +102,19 @@ impl<'a> Timeline<'a> {
         let boundary = run.as_ref().and_then(|run| run.boundary.clone());
         let policy = policy.unwrap_or_default();
         // A script, or a person who filters by the log's own kinds, gets a hooked session's log.
-        let is_told = |view: &SourceView| {
+        let uses_transcript = |view: &SourceView| {
             view.capabilities.is_imported() || (query.is_for_person && query.filter.is_empty())
         };
-        let told = judged.filter(|(view, _)| is_told(view) && !view.capabilities.is_snapshot());
-        let told_from =
-            told.and_then(|(view, run)| transcript::first_told_at(&run.facts, view.now, &policy));
+        let session =
+            judged.filter(|(view, _)| uses_transcript(view) && !view.capabilities.is_snapshot());
+        let transcript_from = session
+            .and_then(|(view, run)| transcript::first_event_at(&run.facts, view.now, &policy));
         Ok(Self {
             sources,
             query,
             window,
-            tells_imports: true,
-            told_from,
+            prefers_transcripts: true,
+            transcript_from,
             policy,
             found: views.into_iter().map(|view| view.source).collect(),
             summary: HistorySummary { read_status, window, run, boundary, event_count: 0 },
@@ -121,7 +122,7 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn order(&self) -> SortBy {
-        if self.query.run.is_some() && self.told_from.is_none() {
+        if self.query.run.is_some() && self.transcript_from.is_none() {
             SortBy::Sequence
         } else {
             SortBy::Time
@@ -131,16 +132,16 @@ impl<'a> Timeline<'a> {
     /// Reads each source in one transaction, so `sink` must not wait for anyone.
     pub fn read(&mut self, sink: Sink) -> Result<()> {
         for source in self.found.clone() {
-            let mut refusal = Ok(());
+            let mut sink_outcome = Ok(());
             let mut forward = |entry| {
-                refusal = sink(entry);
-                refusal.clone()
+                sink_outcome = sink(entry);
+                sink_outcome.clone()
             };
             let read = self
                 .open_store(&source)
                 .and_then(|store| store.read(|tx| self.feed_all(tx, &source, &mut forward)));
             // An error from the sink is returned, and not reported as a problem with the source.
-            refusal?;
+            sink_outcome?;
             read.unwrap_or_else(|error| self.add_problem(&source, error));
         }
         Ok(())
@@ -158,10 +159,8 @@ impl<'a> Timeline<'a> {
         // A table shows of an imported run's story only how it stands now.
         let scope =
             Arc::new(ImportScope { is_whole: most == usize::MAX, ..self.query.import_scope() });
-        let story = match (
-            &self.query.run,
-            self.found.first().map(|source| Source { scope, ..source.clone() }),
-        ) {
+        let source = self.found.first().map(|source| Source { scope, ..source.clone() });
+        let story = match (&self.query.run, source) {
             (Some(id), Some(source)) => Some(self.open_store(&source)?.read(|tx| {
                 self.feed_all(tx, &source, &mut keep)?;
                 self.story(tx, &source, id)
@@ -177,7 +176,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn add_problem(&mut self, source: &Source, error: Error) {
-        miss_once(&mut self.summary.read_status, Problem::new(&source.name, error));
+        add_problem_once(&mut self.summary.read_status, Problem::new(&source.name, error));
     }
 
     /// Gives `sink` all of the source's entries that the query asks for.
@@ -188,7 +187,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Gives `sink` the entries that have no place in a log: the changes of state that a mapped source's engine made,
-    /// and what sessions' transcripts tell. `is_new` is shown each of the runs that had not finished before `since`,
+    /// and the events in sessions' transcripts. `is_new` is shown each of the runs that had not finished before `since`,
     /// whatever the query's window and filter, and may turn it down.
     fn feed_changes(
         &mut self,
@@ -199,9 +198,9 @@ impl<'a> Timeline<'a> {
         sink: Sink,
     ) -> Result<()> {
         let (query, mut undated) = (self.query, 0);
-        let told = match &query.run {
-            Some(id) => BTreeSet::from_iter(self.told_from.map(|_| id.clone())),
-            None if self.tells_import(tx) => BTreeSet::from_iter(tx.known_ids(true)?),
+        let sessions = match &query.run {
+            Some(id) => BTreeSet::from_iter(self.transcript_from.map(|_| id.clone())),
+            None if self.skips_log(tx) => BTreeSet::from_iter(tx.known_ids(true)?),
             None => BTreeSet::new(),
         };
         let (window, count) = (self.window, &mut self.summary.event_count);
@@ -216,7 +215,7 @@ impl<'a> Timeline<'a> {
             undated += record.undated_changes;
             entries.into_iter().try_for_each(&mut offer)
         })?;
-        for id in told {
+        for id in sessions {
             if let Some(run) = tx.row(&id)? {
                 transcript::read(&source.name, &run.facts, tx.now()?, &self.policy, &mut offer)?;
             }
@@ -232,8 +231,9 @@ impl<'a> Timeline<'a> {
         Ok(())
     }
 
-    fn tells_import(&self, tx: &Tx) -> bool {
-        self.tells_imports && tx.capabilities().is_imported()
+    /// Whether the source's entries come from transcripts alone.
+    fn skips_log(&self, tx: &Tx) -> bool {
+        self.prefers_transcripts && tx.capabilities().is_imported()
     }
 
     /// Gives `sink` the audit rows and progress events of one run or of all.
@@ -245,29 +245,26 @@ impl<'a> Timeline<'a> {
         after: HistoryCursor,
         sink: Sink,
     ) -> Result<()> {
-        if self.tells_import(tx) {
+        if self.skips_log(tx) {
             return Ok(());
         }
-        if let (None, Some(note)) = (run, view::pruned_note(tx, self.window.since)) {
-            self.summary.read_status.notes.push(format!("{}: {note}", source.name));
-        }
-        if run.is_none() && tx.deletes_finished() {
-            self.summary.read_status.notes.push(format!(
-                "{}: {}",
-                source.name,
-                engine_replay::DELETED
-            ));
+        if run.is_none() {
+            let deleted = tx.deletes_finished().then(|| engine_replay::DELETED.to_owned());
+            for note in view::pruned_note(tx, self.window.since).into_iter().chain(deleted) {
+                self.summary.read_status.notes.push(format!("{}: {note}", source.name));
+            }
         }
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
         let slice = HistorySlice { source: &source.name, run, after, window, with_workers };
         let is_engine = tx.capabilities().is_run_by_engine;
         let shows_calls = self.query.is_for_person && is_engine;
-        let policies = shows_calls.then(|| tx.policies(&[], None).unwrap_or_default());
+        let policies = shows_calls.then(|| tx.policies_now().unwrap_or_default());
         let HistoryFlaws { undated, damaged } = tx.entries(slice, &mut |mut entry| {
-            let is_told = self.told_from.is_some_and(|from| entry.at >= Some(from - Time::SKEW))
-                && !adds_to_transcript(&entry);
-            if is_told || !filter.admits(&entry) {
+            let is_in_transcript =
+                self.transcript_from.is_some_and(|from| entry.at >= Some(from - Time::SKEW))
+                    && !adds_to_transcript(&entry);
+            if is_in_transcript || !filter.admits(&entry) {
                 return Ok(());
             }
             if is_engine {
@@ -277,15 +274,12 @@ impl<'a> Timeline<'a> {
             sink(entry)
         })?;
         if let Some(first) = damaged.first() {
-            let more = match damaged.len() - 1 {
-                0 => String::new(),
-                more => format!(", and {more} more"),
+            let message = match damaged.len() - 1 {
+                0 => first.to_string(),
+                more => format!("{first}, and {more} more"),
             };
             let hint = "what it says of an effect is left out; `runwatch status RUN` tells how that stands now";
-            self.add_problem(
-                source,
-                Error::new(Code::Unreadable, format!("{first}{more}")).hint(hint),
-            );
+            self.add_problem(source, Error::new(Code::Unreadable, message).hint(hint));
         }
         if undated > 0 {
             let message =
@@ -301,7 +295,7 @@ impl<'a> Timeline<'a> {
         let window = Window { since: None, until: self.query.options.at.as_ref().map(|_| now) };
         let (source, after) = (&source.name, HistoryCursor::default());
         let slice = HistorySlice { source, run: Some(id), after, window, with_workers: false };
-        let mut sieve =
+        let mut outline =
             OutlineBuilder::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
         let (mut changes, mut steps) = (Vec::new(), Vec::new());
         engine::read(tx, source, Some(id), None, &mut |entries, record| {
@@ -313,13 +307,13 @@ impl<'a> Timeline<'a> {
         let mut changes = changes.into_iter().map(state_events::as_audit_row);
         tx.entries(slice, &mut |entry| {
             if entry.is_progress() {
-                changes.by_ref().for_each(|change| sieve.push(change));
+                changes.by_ref().for_each(|change| outline.push(change));
             }
-            sieve.push(entry);
+            outline.push(entry);
             Ok(())
         })?;
-        changes.for_each(|change| sieve.push(change));
-        let (Outline { entries, counted }, run) = (sieve.finish(), self.summary.run.as_ref());
+        changes.for_each(|change| outline.push(change));
+        let (Outline { entries, counted }, run) = (outline.finish(), self.summary.run.as_ref());
         let leases = story::leases(&entries, run);
         Ok(story::story(StoryInput {
             beats: beats_during(tx, &leases, now)?,
@@ -336,7 +330,7 @@ impl<'a> Timeline<'a> {
 }
 
 /// Adds a problem unless it is known already. A history is read more than once, and each read may meet it.
-fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
+fn add_problem_once(read_status: &mut ReadStatus, problem: Problem) {
     if !read_status.problems().contains(&problem) {
         read_status.add_problem(problem);
     }

@@ -15,7 +15,7 @@ pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Init
         dry_run,
         source,
         next: Vec::new(),
-        warnings: Vec::from_iter(refusals(&adoption)),
+        warnings: Vec::from_iter(refused_states_warning(&adoption)),
         adoption,
         loaded_from: None,
         accepted: None,
@@ -23,7 +23,7 @@ pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Init
     })
 }
 
-fn refusals(adoption: &Adoption) -> Option<String> {
+fn refused_states_warning(adoption: &Adoption) -> Option<String> {
     let names: Vec<_> = adoption.refused_states.iter().map(ToString::to_string).collect();
     (!names.is_empty()).then(|| {
         format!("agent_runs does not allow {}, so a write that needs one is refused; add them to its CHECK or enum", names.join(", "))

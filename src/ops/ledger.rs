@@ -9,7 +9,7 @@ pub fn source(place: &SideLocation) -> Source {
 }
 
 /// Creates the database that holds the watchdog's state for a mapped source, unless it exists.
-pub fn make(store: &Store) -> Result<()> {
+pub fn ensure_state_db(store: &Store) -> Result<()> {
     match (store.ledger(), store.read_watchdog_state(|_| Ok(()))?) {
         (Some((place, clock)), None) => {
             create(place, clock).and_then(|_| store.write_watchdog_state(|_| Ok(())))
@@ -21,7 +21,7 @@ pub fn make(store: &Store) -> Result<()> {
 /// Makes a mapped source's ledger ready for a write.
 pub fn prepare(store: &Store) -> Result<()> {
     if store.ledger().is_some_and(|(place, _)| place.is_configured) {
-        make(store)?;
+        ensure_state_db(store)?;
     }
     store.prepare_ledger()
 }
@@ -32,7 +32,7 @@ pub fn with_personal_ledger(store: &Store) -> Option<Result<Store>> {
     let (place, clock) = store.ledger()?;
     let ledger = Some(SideLocation { is_configured: true, ..place.clone() });
     let source = Source { ledger, ..store.source().clone() };
-    Some(make(store).and_then(|()| Store::open(&source, Intent::Read, clock)))
+    Some(ensure_state_db(store).and_then(|()| Store::open(&source, Intent::Read, clock)))
 }
 
 /// Creates the database at `place`. It refuses to replace a named ledger that has gone missing.

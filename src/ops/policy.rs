@@ -40,7 +40,7 @@ pub fn change(
 }
 
 fn values(tx: &Tx, scope: &Scope) -> Result<PolicyValues> {
-    let policies = tx.policies(&[], None)?;
+    let policies = tx.policies_now()?;
     let policy = policies.get(scope.queue.as_ref(), scope.state);
     let rules = policies.rules().iter().map(|(scope, setting)| PolicyRule {
         queue: scope.queue.clone(),

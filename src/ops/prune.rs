@@ -13,10 +13,9 @@ use super::read::facts::Loader;
 use crate::decide::history::prune;
 use crate::decide::run::chain;
 use crate::model::*;
-use crate::store::Store;
-use crate::store::Tx;
 use crate::store::prune::{FinishedCursor, PruneCandidate, PruneMark};
 use crate::store::read::family::Subruns;
+use crate::store::{Store, Tx};
 
 /// A batch takes no further run after holding the lock for this long.
 const BATCH_TIME: Duration = Duration::from_millis(50);
@@ -82,7 +81,7 @@ fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) ->
 
 /// The finished runs that a live run's verdict or family depends on.
 fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
-    let policies = tx.policies(&[], None)?;
+    let policies = tx.policies_now()?;
     let live = Loader::now(tx, &policies)?.live()?.runs;
     let links =
         chain::relink(tx.parents(Subruns::All)?, &chain::takeovers(live.iter().map(|run| &**run)));

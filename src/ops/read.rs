@@ -4,7 +4,7 @@ mod after_end;
 mod beats;
 mod endings;
 pub mod facts;
-pub mod finished;
+mod finished;
 pub mod locate;
 pub mod lookups;
 pub mod lost;

@@ -49,7 +49,7 @@ fn hold_claims(
     let now = tx.now()?;
     let put = |scope: &Scope, value| tx.put_policy(scope, HOLD, value, actor, now);
     let unheld_queues = || -> Result<Vec<Queue>> {
-        let policies = tx.policies(&[], None)?;
+        let policies = tx.policies_now()?;
         let queues = policies.rules().iter().filter_map(|(scope, _)| scope.queue.clone());
         let queues = queues.filter(|queue| !policies.get(Some(queue), Some(State::Queued)).hold);
         Ok(occurrences(queues).into_keys().collect())

@@ -19,7 +19,7 @@ type ByType = BTreeMap<Option<JobType>, Vec<FinishedRun>>;
 
 pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
     store.read(|tx| {
-        let policies = tx.policies(&[], None)?;
+        let policies = tx.policies_now()?;
         let loader = Loader::now(tx, &policies)?;
         let mut found: BTreeMap<Option<Queue>, (usize, ByType)> = BTreeMap::new();
         found.extend(only.map(|queue| (Some(queue.clone()), Default::default())));

@@ -4,7 +4,7 @@
 //! transaction. So a watchdog that is killed, restarted or run twice still recovers each run once.
 
 pub mod ack;
-pub mod act;
+mod act;
 mod alert;
 pub mod channels;
 mod deliver;

@@ -23,7 +23,7 @@ pub struct Preview {
 }
 
 pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer> {
-    if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
+    if command.is_intervention() {
         store.prefetch_owner_beats(id)?;
         usual::prefetch(store, id, command)?;
     }

@@ -129,20 +129,13 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions
     }
     screen.left_out(runs.len(), options.most, "run");
     let now = answer.read_status.moment();
-    session::table(
-        screen,
-        answer,
-        waiting.into_iter().map(|run| (run, since_progress(run, now))).collect(),
-        options.most,
-    );
+    session::table(screen, answer, waiting, options.most, |run| since_progress(run, now));
     filter_note(screen, answer, options);
     screen.advice("Next", None, options.next.as_slice());
 }
 
 pub fn leases(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
-    let least = if answer.read_status.is_complete() { "" } else { "at least " };
-    screen.line(Tone::Strong, &format!("{least}{} held", counted(answer.runs.len(), "lease")));
-    screen.caveats(&answer.read_status);
+    screen.count(&format!("{} held", counted(answer.runs.len(), "lease")), &answer.read_status);
     let now = answer.read_status.moment();
     let row = |run: &RunReport| {
         let lease = run.lease.as_ref();
@@ -209,12 +202,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
         others.split_at(others.partition_point(|run| run.verdict != Verdict::Done));
     let (open, ended): (Vec<_>, Vec<_>) =
         sessions.into_iter().partition(|run| run.verdict != Verdict::Done);
-    session::table(
-        screen,
-        answer,
-        open.into_iter().map(|run| (run, since_progress(run, now))).collect(),
-        options.most,
-    );
+    session::table(screen, answer, open, options.most, |run| since_progress(run, now));
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),
@@ -228,12 +216,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     let columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
     run_table(screen, answer, live, options.most, &columns, 2, row);
     let since_end = |run: &RunReport| run.ended_at.map(|at| now.since(at));
-    session::table(
-        screen,
-        answer,
-        ended.into_iter().map(|run| (run, since_end(run))).collect(),
-        options.most,
-    );
+    session::table(screen, answer, ended, options.most, since_end);
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),

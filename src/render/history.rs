@@ -26,10 +26,7 @@ pub fn history(
         chart::draw(screen, story, summary);
     }
     screen.gap();
-    if hidden > 0 {
-        let earlier = counted(hidden, "earlier event");
-        screen.line(Tone::Quiet, &format!("... {earlier} not shown; --all shows every one"));
-    }
+    screen.not_shown(hidden, "earlier event");
     if answer.events.is_empty() && summary.read_status.is_complete() {
         screen.line(Tone::Plain, "no events");
     }
@@ -53,20 +50,13 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
     screen.gap();
     if let Some(run) = &summary.run {
         screen.field("run", Tone::Plain, &run::state_line(run, None));
-        let boundary = run::boundary(run.boundary.as_ref(), summary.read_status.moment());
-        screen.field_if(
-            "folder",
-            Tone::Plain,
-            session::own(run).and_then(|session| session.folder.as_ref()),
-        );
-        screen.field_if(
-            "boundary",
-            Tone::Plain,
-            Some(boundary).filter(|_| !session::is_imported(run)),
-        );
-        for warning in &run.warnings {
-            screen.field("warning", Tone::Warning, &warning.to_string());
+        let folder = session::own(run).and_then(|session| session.folder.as_ref());
+        screen.field_if("folder", Tone::Plain, folder);
+        if !session::is_imported(run) {
+            let boundary = run::boundary(run.boundary.as_ref(), summary.read_status.moment());
+            screen.field("boundary", Tone::Plain, &boundary);
         }
+        run::warnings(screen, run);
     }
     screen.field_if("window", Tone::Plain, words::window(summary.window));
 }

@@ -27,6 +27,12 @@ pub struct Failure {
     pub complete: Option<bool>,
 }
 
+/// The JSON answer of `completions --man`.
+#[derive(Serialize, JsonSchema)]
+pub struct ManPages {
+    pub pages: Vec<String>,
+}
+
 /// The JSON output of a command that only reads, such as `status`: its answer, plus `error` if nothing could be read.
 #[derive(Serialize)]
 pub struct Read<'a, T> {

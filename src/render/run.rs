@@ -15,17 +15,9 @@ pub const FILL_IN: &str = "To carry on after a step that did happen, fill in the
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     let (run, now) = (&answer.run, answer.read_status.moment());
     opening(screen, answer);
-    let is_queue = |job_type: &&JobType| {
-        run.queue.as_ref().is_some_and(|queue| queue.as_str() == job_type.as_str())
-    };
-    let is_label = |job_type: &&JobType| {
-        run.label.as_ref().is_some_and(|label| label.as_str() == job_type.as_str())
-    };
-    screen.field_if(
-        "job type",
-        Tone::Plain,
-        run.job_type.as_ref().filter(|it| !is_queue(it) && !is_label(it)),
-    );
+    let shown = [run.queue.as_ref().map(Queue::as_str), run.label.as_ref().map(Label::as_str)];
+    let job_type = run.job_type.as_ref().filter(|it| !shown.contains(&Some(it.as_str())));
+    screen.field_if("job type", Tone::Plain, job_type);
     if run.verdict == Verdict::Queued {
         screen.field_if("lock", Tone::Plain, run.lock_key.as_ref());
         screen.field_if("partition", Tone::Plain, run.partition_key.as_ref());
@@ -64,11 +56,8 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     } else if let Some(why) = &run.last_error {
         screen.data("last error", Tone::Warning, Some(excerpt(why, VALUE_CHARACTERS)));
     }
-    screen.data(
-        "error",
-        Tone::Warning,
-        doing.agent_error.as_ref().map(|it| excerpt(it, VALUE_CHARACTERS)),
-    );
+    let agent_error = doing.agent_error.as_ref().map(|it| excerpt(it, VALUE_CHARACTERS));
+    screen.data("error", Tone::Warning, agent_error);
     if !session::is_imported(run) {
         lease_fields(screen, run, now);
     }
@@ -97,11 +86,8 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         let name =
             effect.key.as_ref().map_or_else(|| work::unrecorded("it", last), ToString::to_string);
         screen.field("effect", tone, &format!("{name}: {status}{since}"));
-        screen.data(
-            "",
-            Tone::Quiet,
-            effect.detail.as_ref().map(|it| value::standalone(it, VALUE_CHARACTERS)),
-        );
+        let detail = effect.detail.as_ref().map(|it| value::standalone(it, VALUE_CHARACTERS));
+        screen.data("", Tone::Quiet, detail);
     }
     closing(screen, answer, &answer.family);
     run.session.iter().for_each(|report| session::reach(screen, run, report));
@@ -137,12 +123,8 @@ fn unfinished_call(screen: &mut Screen, run: &RunReport, work: &WorkReport) {
     let tool = run.current_tool.as_ref().filter(|_| !work.is_from_transcript);
     let call = call.or_else(|| tool.map(Tool::to_string));
     let retries = run.retry_count.filter(|count| *count > 0 && !work.is_from_transcript);
-    let label = if run.lease.is_some() && !(work.is_from_transcript && run.verdict == Verdict::Dead)
-    {
-        "doing"
-    } else {
-        "was doing"
-    };
+    let has_died = work.is_from_transcript && run.verdict == Verdict::Dead;
+    let label = if run.lease.is_some() && !has_died { "doing" } else { "was doing" };
     match (call, retries) {
         (Some(call), _) => {
             screen.data(label, Tone::Plain, Some(call + &prefixed(", retry ", retries)))
@@ -163,11 +145,8 @@ fn session_fields(screen: &mut Screen, session: &SessionReport, run: &RunReport,
     screen.field("session", Tone::Plain, &format!("{agent}{id}{folder}"));
     screen.field_if("tokens", Tone::Plain, session.tokens);
     // A process that is there is named at the end, with its terminal.
-    screen.field_if(
-        "agent",
-        Tone::Plain,
-        session.process.as_ref().filter(|it| !it.status.is_present()).map(process),
-    );
+    let absent = session.process.as_ref().filter(|it| !it.status.is_present());
+    screen.field_if("agent", Tone::Plain, absent.map(process));
     screen.field_if("transcript", Tone::Plain, session.transcript.as_ref());
 }
 
@@ -228,11 +207,15 @@ pub fn state_line(run: &RunReport, queue: Option<&Queue>) -> String {
     format!("{name} is {state}{queue}, in {}", run.source)
 }
 
-fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
-    let run = &answer.run;
+pub fn warnings(screen: &mut Screen, run: &RunReport) {
     for warning in &run.warnings {
         screen.field("warning", Tone::Warning, &warning.to_string());
     }
+}
+
+fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
+    let run = &answer.run;
+    warnings(screen, run);
     family(screen, run, tree);
     screen.advice("Next", run.caution.as_deref(), &run.next);
     screen.advice(FILL_IN, None, run.to_fill_in.as_slice());
@@ -247,11 +230,8 @@ fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
         let since = prefixed(" since ", lease.granted_at.map(|at| moment(at, now)));
         let safe = if lease.retry_safe { ", retry-safe" } else { "" };
         screen.field("lease", Tone::Plain, &format!("{token}{owner}{since}{safe}"));
-        screen.field_if(
-            "deadline",
-            Tone::Plain,
-            lease.deadline.filter(|at| Some(*at) != run.wakes_at).map(|at| moment(at, now)),
-        );
+        let deadline = lease.deadline.filter(|at| Some(*at) != run.wakes_at);
+        screen.field_if("deadline", Tone::Plain, deadline.map(|at| moment(at, now)));
         // An agent's hooks send no heartbeats.
         if lease.beat_every_s.is_some() || run.session.is_none() {
             screen.field("heartbeat", run.liveness.into(), &heartbeat(run, lease, now));
@@ -330,13 +310,8 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
 /// Prints what a dry run would send to an engine. Its line breaks are kept, since one may end an SQL comment.
 pub fn engine_request(screen: &mut Screen, sent: &EngineRequest) {
     let mut label = "sends";
-    for line in sent
-        .before
-        .iter()
-        .chain(&sent.sql)
-        .chain(&sent.command)
-        .flat_map(|text| text.trim().lines())
-    {
+    let statements = sent.before.iter().chain(&sent.sql).chain(&sent.command);
+    for line in statements.flat_map(|text| text.trim().lines()) {
         screen.field(std::mem::take(&mut label), Tone::Command, line.trim());
     }
     let is_used = |name: &str| sent.command.as_ref().is_none_or(|command| command.contains(name));

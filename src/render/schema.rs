@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::json::{Envelope, Failure, SCHEMA};
+use super::json::{Envelope, Failure, ManPages, SCHEMA};
 use super::jsonl::LineType as Is;
 use crate::model::*;
 
@@ -44,8 +44,7 @@ impl Contract {
         all.add::<SnapshotAnswer>("snapshot", "`snapshot`");
         all.add::<PruneAnswer>("prune", "`prune`");
         all.add::<DemoAnswer>("demo", "`demo`");
-        let pages = all.generator.subschema_for::<Vec<String>>();
-        require(all.add::<EmptyAnswer>("man_pages", "`completions --man`"), "pages", pages.into());
+        all.add::<ManPages>("man_pages", "`completions --man`");
         all.add_lines();
         all
     }
@@ -110,10 +109,6 @@ impl Contract {
         })
     }
 }
-
-/// A placeholder in the published JSON Schema for the answer of `completions --man`, whose member is added by hand.
-#[derive(JsonSchema)]
-struct EmptyAnswer {}
 
 fn require(definition: &mut Value, key: &str, schema: Value) {
     definition["properties"][key] = schema;

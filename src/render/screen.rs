@@ -14,6 +14,7 @@ use crate::model::*;
 /// Stands for what is not known, or does not apply.
 pub const NONE: &str = "-";
 pub const LABEL_WIDTH: usize = 11;
+const COLUMN_GAP: usize = 2;
 /// The header of a table's column of run ids, in which nothing is masked.
 pub const RUN_HEADER: &str = "RUN";
 
@@ -85,6 +86,12 @@ pub fn moment(at: Time, now: Time) -> String {
     }
 }
 
+/// The width of a table's `column`, with the gap after it.
+pub fn column_width(headers: &[&str], rows: &[Vec<Cell>], column: usize) -> usize {
+    let widths = rows.iter().map(|row| escape(&row[column].1).width());
+    widths.fold(headers[column].len(), usize::max) + COLUMN_GAP
+}
+
 /// Splits a line where it may wrap. A timestamp, an age and a command in backquotes are never split.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let mut pieces = Vec::new();
@@ -107,13 +114,13 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
 
 /// A buffer of terminal output. It escapes, redacts, colours and wraps the text that it is given.
 pub struct Screen {
-    pub look: TerminalStyle,
+    pub style: TerminalStyle,
     text: String,
 }
 
 impl Screen {
-    pub fn new(look: TerminalStyle) -> Self {
-        Self { look, text: String::new() }
+    pub fn new(style: TerminalStyle) -> Self {
+        Self { style, text: String::new() }
     }
 
     pub fn finish(self) -> String {
@@ -132,7 +139,7 @@ impl Screen {
 
     fn coloured(&self, tone: Tone, text: Cow<str>) -> String {
         let style = match tone {
-            _ if !self.look.color => return text.into_owned(),
+            _ if !self.style.color => return text.into_owned(),
             Tone::Plain => return text.into_owned(),
             Tone::Strong => Style::new().bold(),
             Tone::Quiet => Style::new().dimmed(),
@@ -222,7 +229,7 @@ impl Screen {
     fn wrapped(&mut self, lead: Cell, indent: usize, tone: Tone, text: &str, breaks_words: bool) {
         let text = escape(text);
         let room =
-            self.look.width.map_or(usize::MAX / 2, |width| width.saturating_sub(indent).max(20));
+            self.style.width.map_or(usize::MAX / 2, |width| width.saturating_sub(indent).max(20));
         let options = Options::new(room)
             .break_words(breaks_words)
             .word_separator(WordSeparator::Custom(words))
@@ -241,7 +248,7 @@ impl Screen {
 
     /// Prints a command. A long one is wrapped with backslashes, so that it can still be pasted.
     pub fn command(&mut self, command: &CommandLine) {
-        let room = self.look.width.unwrap_or(usize::MAX);
+        let room = self.style.width.unwrap_or(usize::MAX);
         let mut line = " ".to_owned();
         for piece in command.pieces() {
             let is_too_long = line.width() + piece.width() + " ".len() + " \\".len() > room;
@@ -265,15 +272,11 @@ impl Screen {
     /// Prints rows in columns. Columns that do not fit are dropped from the right. If even the first `needed` do not
     /// fit, each row is printed as a paragraph.
     pub fn grid(&mut self, headers: &[&str], needed: usize, rows: &[Vec<Cell>]) {
-        let width = |column: usize| {
-            let widths = rows.iter().map(|row| escape(&row[column].1).width());
-            widths.fold(headers[column].len(), usize::max) + 2
-        };
         let ends = (0..headers.len()).scan(0, |end, column| {
-            *end += width(column);
-            Some(*end - 2)
+            *end += column_width(headers, rows, column);
+            Some(*end - COLUMN_GAP)
         });
-        let room = self.look.width.unwrap_or(u16::MAX.into());
+        let room = self.style.width.unwrap_or(u16::MAX.into());
         let fitting = ends.take_while(|end| *end <= room).count();
         if fitting < needed {
             return self.paragraphs(headers, rows);
@@ -289,7 +292,7 @@ impl Screen {
             }));
         }
         for column in table.column_iter_mut() {
-            column.set_padding((0, 2));
+            column.set_padding((0, COLUMN_GAP as u16));
         }
         table.lines().for_each(|line| self.raw_line(&line));
     }
@@ -307,10 +310,22 @@ impl Screen {
 
     /// Prints how many items were left out, if a list was cut short.
     pub fn left_out(&mut self, total: usize, shown: usize, noun: &str) {
-        if total > shown {
-            let more = counted(total - shown, &format!("more {noun}"));
-            self.line(Tone::Quiet, &format!("... {more} not shown; --all shows every one"));
+        self.not_shown(total.saturating_sub(shown), &format!("more {noun}"));
+    }
+
+    /// Prints that `count` items are not shown, unless that is none.
+    pub fn not_shown(&mut self, count: usize, noun: &str) {
+        if count > 0 {
+            let items = counted(count, noun);
+            self.line(Tone::Quiet, &format!("... {items} not shown; --all shows every one"));
         }
+    }
+
+    /// Prints the count of a list, then the read's caveats. After an incomplete read the count is only a lower bound.
+    pub fn count(&mut self, text: &str, read_status: &ReadStatus) {
+        let at_least = if read_status.is_complete() { "" } else { "at least " };
+        self.line(Tone::Strong, &format!("{at_least}{text}"));
+        self.caveats(read_status);
     }
 
     /// Prints a read's notes, and what it could not read.

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::screen::{Cell, RUN_HEADER, Screen, Tone};
+use super::screen::{Cell, RUN_HEADER, Screen, Tone, column_width};
 use super::value;
 use crate::model::*;
 
@@ -33,8 +33,7 @@ pub fn call(call: &RecordedCall, most: usize) -> String {
     let subject = SUBJECTS.into_iter().find_map(|name| json_string(json_member(input, name)?));
     let subject = subject
         .or_else(|| Some(value::standalone(call.input.as_ref().filter(|_| input != "{}")?, most)));
-    let on_one_line =
-        |text: String| excerpt(&Vec::from_iter(text.split_whitespace()).join(" "), most);
+    let shortened = |text: String| excerpt(&one_line(&text), most);
     let output = call
         .output
         .as_ref()
@@ -42,9 +41,9 @@ pub fn call(call: &RecordedCall, most: usize) -> String {
     format!(
         "{}{}{}{}",
         excerpt(call.name.as_deref().unwrap_or_default(), most),
-        prefixed(": ", subject.map(on_one_line)),
-        prefixed(" -> ", output.map(on_one_line).filter(|output| !output.is_empty())),
-        prefixed(" -> failed: ", call.error.clone().map(on_one_line)),
+        prefixed(": ", subject.map(shortened)),
+        prefixed(" -> ", output.map(shortened).filter(|output| !output.is_empty())),
+        prefixed(" -> failed: ", call.error.clone().map(shortened)),
     )
 }
 
@@ -108,57 +107,46 @@ fn short_id(screen: &Screen, run: &RunReport, all: &[RunReport]) -> String {
     let mut unique = prefixes.filter(|prefix| !others().any(|other| other.starts_with(prefix)));
     // A later part of a conversation begins with the id of the first.
     let may_shorten =
-        screen.look.width.is_some() && own(run).is_some_and(|session| session.id == id);
+        screen.style.width.is_some() && own(run).is_some_and(|session| session.id == id);
     let is_typable = |prefix: &&str| prefix.parse::<u64>().is_err() && !prefix.ends_with('-');
     unique.find(is_typable).filter(|_| may_shorten).unwrap_or(id).to_owned()
 }
 
-/// Prints a row for each session of `runs`, each with how long its verdict has held. Those that ask a person come
+/// Prints a row for each session of `runs`, with how long its verdict has `lasted`. Those that ask a person come
 /// before the others that need no attention.
 pub fn table(
     screen: &mut Screen,
     answer: &FleetAnswer,
-    mut runs: Vec<(&RunReport, Option<Span>)>,
+    mut runs: Vec<&RunReport>,
     most: usize,
+    lasted: impl Fn(&RunReport) -> Option<Span>,
 ) {
     let waits_for = |run: &RunReport| own(run).and_then(|session| session.waits_for);
-    runs.sort_by_key(|(run, _)| match waits_for(run) {
+    runs.sort_by_key(|run| match waits_for(run) {
         _ if run.verdict.needs_attention() => 0,
         Some(PersonWait::Answer) => 1,
         None => 2,
         Some(PersonWait::Prompt) => 3,
     });
     let now = answer.read_status.moment();
-    let row = |(run, lasted): &(&RunReport, Option<Span>)| {
+    let row = |run: &RunReport| {
         let session = own(run)?;
+        let waited = session.waiting_since.map(|at| now.since(at).whole_seconds());
         Some(vec![
             Cell::or_none(folder(session)),
             Cell::plain(session.agent.program()),
             Cell(run.verdict.into(), run.verdict.to_string()),
-            Cell::or_none(
-                session.waiting_since.map(|at| now.since(at).whole_seconds()).or(*lasted),
-            ),
+            Cell::or_none(waited.or(lasted(run))),
             doing(run, session, now),
             Cell::plain(short_id(screen, run, &answer.runs)),
         ])
     };
-    let mut rows: Vec<_> = runs.iter().take(most).filter_map(row).collect();
+    let mut rows: Vec<_> = runs.iter().copied().take(most).filter_map(row).collect();
     let (headers, doing_column) = (["FOLDER", "AGENT", "VERDICT", "FOR", "DOING", RUN_HEADER], 4);
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| escape(&row[column].1).width())
-            .fold(headers[column].len(), usize::max)
-    };
-    let taken: usize = (0..headers.len())
-        .filter(|column| *column != doing_column)
-        .map(|column| width(column) + 2)
-        .sum();
-    if let Some(room) = screen
-        .look
-        .width
-        .and_then(|width| width.checked_sub(taken))
-        .filter(|room| *room >= LEAST_DOING_CHARACTERS)
-    {
+    let others = (0..headers.len()).filter(|column| *column != doing_column);
+    let taken: usize = others.map(|column| column_width(&headers, &rows, column)).sum();
+    let room = screen.style.width.map(|width| width.saturating_sub(taken));
+    if let Some(room) = room.filter(|room| *room >= LEAST_DOING_CHARACTERS) {
         rows.iter_mut().for_each(|row| cut(&mut row[doing_column].1, room));
     }
     screen.table(&headers, headers.len(), rows);
@@ -217,16 +205,10 @@ pub fn reach(screen: &mut Screen, run: &RunReport, session: &SessionReport) {
     } else if session.command.is_some() {
         let has_ended = matches!(run.verdict, Verdict::Dead | Verdict::Done)
             || process.is_some_and(|it| it.status.has_ended());
-        let host = prefixed(
-            " on ",
-            process
-                .filter(|it| it.status == ProcessStatus::CannotTell)
-                .and_then(|it| it.host.as_ref()),
-        );
-        screen.heading(&format!(
-            "To resume the session{host}{}",
-            if has_ended { "" } else { ", if it is no longer open" }
-        ));
+        let elsewhere = process.filter(|it| it.status == ProcessStatus::CannotTell);
+        let host = prefixed(" on ", elsewhere.and_then(|it| it.host.as_ref()));
+        let condition = if has_ended { "" } else { ", if it is no longer open" };
+        screen.heading(&format!("To resume the session{host}{condition}"));
     }
     session.command.iter().for_each(|command| screen.command(command));
 }

@@ -39,10 +39,7 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
 }
 
 pub fn incidents(screen: &mut Screen, answer: &IncidentsAnswer) {
-    let least = if answer.read_status.is_complete() { "" } else { "at least " };
-    let count = counted(answer.incidents.len(), "open incident");
-    screen.line(Tone::Strong, &format!("{least}{count}"));
-    screen.caveats(&answer.read_status);
+    screen.count(&counted(answer.incidents.len(), "open incident"), &answer.read_status);
     for report in &answer.incidents {
         incident(screen, report, answer.read_status.moment());
     }

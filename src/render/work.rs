@@ -6,11 +6,8 @@ use crate::model::*;
 
 /// Prints the run's input. `most` bounds each value on these lines, in characters.
 pub fn input(screen: &mut Screen, work: &WorkReport, most: usize) {
-    screen.data(
-        "input",
-        Tone::Plain,
-        work.input.as_ref().map(|input| value::standalone(input, most)),
-    );
+    let input = work.input.as_ref().map(|input| value::standalone(input, most));
+    screen.data("input", Tone::Plain, input);
 }
 
 /// Prints the call that `boundary` records, as the line below it, and then the last call if that is another.
@@ -39,11 +36,8 @@ pub fn ended_calls(
 }
 
 pub fn question(screen: &mut Screen, work: &WorkReport, most: usize) {
-    screen.data(
-        "waits for",
-        Tone::Strong,
-        work.question.as_ref().map(|it| value::standalone(it, most)),
-    );
+    let question = work.question.as_ref().map(|question| value::standalone(question, most));
+    screen.data("waits for", Tone::Strong, question);
 }
 
 /// What the effect with no key stands for. `subject` names the run.

@@ -11,6 +11,11 @@ use crate::model::*;
 const COLUMNS: &str = "at, actor, queue, state, name, value";
 
 impl Tx<'_> {
+    /// The policy as it stands now, with no overrides.
+    pub fn policies_now(&self) -> Result<Policies> {
+        self.policies(&[], None)
+    }
+
     /// The policy as it stood at `at`, or as it stands now.
     pub fn policies(&self, overrides: &[Setting], at: Option<Time>) -> Result<Policies> {
         let stored = if at.is_some() || self.is_v1 || !self.schema.is_adopted() {

@@ -36,8 +36,8 @@ fn a_tree_is_stopped_though_its_runs_move_and_other_bulk_writes_are_fenced() {
 
         parent.progress(Progress::ToolOutcomeConfirmed, &1).unwrap();
         subrun.succeed().unwrap();
-        let mut results = batch.write_promised(&runs, previews, &act);
-        batch.write_newcomers(&root, &act, &mut results).unwrap();
+        let mut results = batch.write_previewed(&runs, previews, &act);
+        batch.write_new_subruns(&root, &act, &mut results).unwrap();
         assert_eq!(results.iter().map(|it| it.result).collect::<Vec<_>>(), expected);
     }
 }

@@ -11,6 +11,7 @@ use self::runs::Shell;
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::model::*;
+use crate::render::json::ManPages;
 
 /// Print a shell's completion script, or write the man pages
 ///
@@ -51,7 +52,7 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
             let pages = man::write((context.definition)(), &folder)?;
             let line =
                 format!("wrote {} to {}", counted(pages.len(), "man page"), folder.display());
-            context.done_line(&serde_json::json!({ "pages": pages }), &line)?;
+            context.done_line(&ManPages { pages }, &line)?;
         }
         (None, _, None) => return Err(Error::usage("name a shell, or give --man a folder")),
     }

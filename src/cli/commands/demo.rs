@@ -44,7 +44,7 @@ fn show<A: FromArgMatches, T>(
     command: &CommandLine,
     run: fn(&Context, A) -> Result<T>,
 ) -> Result<()> {
-    let color = if context.screen().look.color { "always" } else { "never" };
+    let color = if context.screen().style.color { "always" } else { "never" };
     context.answer(&(), |screen| {
         screen.raw_line("");
         screen.line(Tone::Command, &format!("$ {command}"));

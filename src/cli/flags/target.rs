@@ -100,8 +100,9 @@ impl TargetArgs {
             filter.states.push(State::Failed);
         }
         let Self { force, owner_stopped, .. } = *self;
-        let mut operator = Operator { force, owner_stopped, ..self.operator.operator_for_many()? };
-        operator.verdicts = filter.verdicts.clone();
+        let verdicts = filter.verdicts.clone();
+        let operator =
+            Operator { force, owner_stopped, verdicts, ..self.operator.operator_for_many()? };
         let sources = context.sources()?.with_lost(&[]);
         let (read_status, mut runs) = match root {
             Some(root) => bulk::select_tree(&sources, root, act)?,
@@ -126,9 +127,9 @@ impl TargetArgs {
             context.print_stderr(propose);
             terminal::confirm("Go ahead?")?;
         }
-        let mut results = batch.write_promised(&runs, previews.results, act);
+        let mut results = batch.write_previewed(&runs, previews.results, act);
         if let Some(root) = root {
-            batch.write_newcomers(root, act, &mut results)?;
+            batch.write_new_subruns(root, act, &mut results)?;
         }
         let done = BulkAnswer::new(previews.read_status, results, over_limit, false);
         answer(context, &done, |screen| render::bulk::results(screen, &done))

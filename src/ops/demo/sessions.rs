@@ -27,8 +27,7 @@ pub fn write_limited(store: &Store, resets_at: Time) -> Result<()> {
     for (id, folder) in SESSIONS {
         write::transact(store, |writer| {
             let mut run = writer.lock_for_enqueue(&RunId::new(id))?;
-            let (queue, actor) = (Some(Queue::new("agents")), Actor::new("demo"));
-            run.send(&Command::Enqueue(NewRun { queue, actor, ..NewRun::default() }))?;
+            run.enqueue(Some(Queue::new("agents")), Actor::new("demo"))?;
             run.send(&hook::claim(hook::worker(Agent::ClaudeCode, id)))?;
             for kind in turn(resets_at) {
                 let event = HookEvent {
@@ -38,7 +37,7 @@ pub fn write_limited(store: &Store, resets_at: Time) -> Result<()> {
                 let token = run.facts().token();
                 let acts = hook::acts(&event, run.facts(), RunMode::Own, run.now(), &run.policy());
                 for act in acts {
-                    run.send(&Command::Worker { token, act })?;
+                    run.act(token, act)?;
                 }
             }
             Ok(())

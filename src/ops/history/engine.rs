@@ -23,7 +23,7 @@ pub fn read(
         return Ok(());
     }
     let (policies, actions) =
-        (tx.policies(&[], None).unwrap_or_default(), Arc::new(tx.actions().clone()));
+        (tx.policies_now().unwrap_or_default(), Arc::new(tx.actions().clone()));
     let mut in_ledger = tx.read_ledger_if_able(|records| records.entries(run)).unwrap_or_default();
     let mut give = |LoadedRun { mut facts, .. }: LoadedRun, mut record: EngineRecord| {
         let id = facts.row.id.clone();

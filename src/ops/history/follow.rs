@@ -4,7 +4,8 @@
 //! a cursor. Each poll instead compares the end of every run's logs with the previous poll's, and
 //! reads the difference in the same transaction. No transaction stays open between polls.
 //!
-//! An engine's changes of state have no position, nor has what a transcript tells. Each poll reads the recent ones, and skips those that it has seen.
+//! An engine's changes of state and a transcript's events have no position. Each poll reads the recent ones, and
+//! skips those that it has seen.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ const PAUSE_FACTOR: u32 = 4;
 /// How long after its own time an engine's change of state may commit, and still be printed.
 const LATEST_COMMIT: Span = Span::minutes(10);
 
-/// The recent changes of state that have been read from a mapped source.
+/// The recent entries with no position that have been read from a source.
 #[derive(Clone)]
 struct SeenChanges {
     /// Changes from before this time count as seen.
@@ -36,13 +37,8 @@ impl SeenChanges {
             EntryBody::Transcript(told) => told.fingerprint.as_ref(),
             _ => None,
         };
-        at.is_some_and(|at| {
-            self.seen.insert((
-                entry.run_id.clone(),
-                at,
-                entry.name().to_owned() + &prefixed(" ", call),
-            ))
-        })
+        let name = entry.name().to_owned() + &prefixed(" ", call);
+        at.is_some_and(|at| self.seen.insert((entry.run_id.clone(), at, name)))
     }
 
     fn forget_before(&mut self, since: Time) {

@@ -17,14 +17,14 @@ use crate::store::Intent;
 const MOST_FAILED: usize = 10_000;
 
 pub fn report(sources: &Sources, query: &HistoryQuery) -> Result<OutageAnswer> {
-    let (mut timeline, mut inquiry, policy) =
+    let (mut timeline, mut outage, policy) =
         (Timeline::open(sources, query)?, OutageBuilder::default(), Policy::default());
     let scope = ImportScope { is_whole: true, ..query.import_scope() };
     let (sources, whole) = (&sources.importing(query.import_scope()), Arc::new(scope));
     timeline.found.iter_mut().for_each(|source| source.scope = Arc::clone(&whole));
-    timeline.tells_imports = false;
+    timeline.prefers_transcripts = false;
     timeline.read(&mut |entry| {
-        inquiry.add_entry(&entry, &policy);
+        outage.add_entry(&entry, &policy);
         Ok(())
     })?;
     let (mut summary, filter) = (timeline.summary, &query.filter);
@@ -42,23 +42,23 @@ pub fn report(sources: &Sources, query: &HistoryQuery) -> Result<OutageAnswer> {
     sessions::keep_one_run_each(&mut views);
     if filter.is_empty() {
         for changes in changes {
-            inquiry.add_policy_changes(changes, window);
+            outage.add_policy_changes(changes, window);
         }
     }
     account::for_fleet(&mut read_status, &views);
     for problem in read_status.problems() {
-        super::miss_once(&mut summary.read_status, problem.clone());
+        super::add_problem_once(&mut summary.read_status, problem.clone());
     }
     // A run with no event in the window can match only a filter on run ids.
     let is_by_name =
         EventFilter { runs: Patterns::default(), family: None, ..filter.clone() }.is_empty();
-    let fits = |inquiry: &OutageBuilder, source: &SourceName, id: &RunId| {
-        inquiry.has(source, id) || (is_by_name && filter.admits_run(id))
+    let fits = |outage: &OutageBuilder, source: &SourceName, id: &RunId| {
+        outage.has(source, id) || (is_by_name && filter.admits_run(id))
     };
     for view in &views {
         for run in view.runs.iter().chain(&view.finished) {
-            if fits(&inquiry, &view.source.name, &run.facts.row.id) {
-                inquiry.add_run(&view.report(run), window, view.now);
+            if fits(&outage, &view.source.name, &run.facts.row.id) {
+                outage.add_run(&view.report(run), window, view.now);
             }
         }
     }
@@ -82,12 +82,12 @@ pub fn report(sources: &Sources, query: &HistoryQuery) -> Result<OutageAnswer> {
         let by_digest = watched.name(incident.source_digest.as_ref());
         let source = if incident.scope.is_none() { home } else { by_digest };
         let is_wanted = match &incident.condition.run_id {
-            Some(id) => source.is_some_and(|source| fits(&inquiry, source, id)),
+            Some(id) => source.is_some_and(|source| fits(&outage, source, id)),
             None => filter.is_empty(),
         };
         if is_wanted {
-            inquiry.add_incident(incident, source, window);
+            outage.add_incident(incident, source, window);
         }
     }
-    Ok(OutageAnswer { read_status: summary.read_status, window, outage: inquiry.finish() })
+    Ok(OutageAnswer { read_status: summary.read_status, window, outage: outage.finish() })
 }

@@ -5,8 +5,8 @@ use crate::decide::session::look_back::Extent;
 use crate::model::*;
 use crate::ops::read::transcript::{SessionFiles, TranscriptQuery};
 
-/// The time of a session's first event that its transcript tells of. `None` if it cannot be read on this host.
-pub fn first_told_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
+/// The time of the run's first event in its session's transcript. `None` if that cannot be read on this host.
+pub fn first_event_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
     events(facts, now, policy).first().map(|event| event.at)
 }
 
@@ -35,14 +35,7 @@ fn events(facts: &Facts, now: Time, policy: &Policy) -> Vec<TranscriptEvent> {
     let Some(files) = facts.record.session.as_deref().and_then(SessionFiles::of) else {
         return Vec::new();
     };
-    let query = TranscriptQuery {
-        extent: Extent::Whole,
-        now,
-        is_past: false,
-        counts_all_tokens: false,
-        policy,
-    };
-    let mut events = files.read(query).events;
+    let mut events = files.read(TranscriptQuery::new(Extent::Whole, now, policy)).events;
     events.retain(|event| transcript::is_of_run(event, facts));
     events
 }

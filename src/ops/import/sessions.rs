@@ -83,19 +83,16 @@ impl Replay<'_> {
 
         self.import.set_time(began_at.map_or(first_at, |at| at.min(first_at)));
         let mut run = writer.lock_for_enqueue(&RunId::new(id))?;
-        run.send(&Command::Enqueue(NewRun {
-            actor: Actor::new(worker.as_str()),
-            ..NewRun::default()
-        }))?;
+        run.enqueue(None, Actor::new(worker.as_str()))?;
         self.import.set_time(first_at);
         run.send(&hook::claim(worker))?;
         if events.is_empty() {
-            self.send(&mut run, first_at, HookEventKind::Opened, 0)?;
+            self.send(&mut run, None, first_at, HookEventKind::Opened, 0)?;
         }
         let mut tokens = 0_u64;
         for event in events {
             tokens = tokens.saturating_add(event.tokens);
-            self.send_as(&mut run, event.subagent, event.at, event.kind, tokens)?;
+            self.send(&mut run, event.subagent, event.at, event.kind, tokens)?;
         }
 
         let session = run.facts().record.session.clone().unwrap_or_default();
@@ -105,26 +102,12 @@ impl Replay<'_> {
         let (findings, next) =
             (imported.imported_session(subagents, has_all_tokens), imported.next_events());
         let session = Box::new(Session { imported: Some(Box::new(findings)), ..*session });
-        let token = run.facts().token();
-        run.send(&Command::Worker {
-            token,
-            act: WorkerAct::UpdateSession { session, current_step: None },
-        })?;
-        next.into_iter().try_for_each(|(at, kind)| self.send(&mut run, at, kind, tokens))
-    }
-
-    fn send(
-        &self,
-        run: &mut LockedRun,
-        at: Time,
-        kind: HookEventKind,
-        tokens: u64,
-    ) -> Result<(), WriteStop> {
-        self.send_as(run, None, at, kind, tokens)
+        run.act(run.facts().token(), WorkerAct::UpdateSession { session, current_step: None })?;
+        next.into_iter().try_for_each(|(at, kind)| self.send(&mut run, None, at, kind, tokens))
     }
 
     /// `tokens` is the session's running total.
-    fn send_as(
+    fn send(
         &self,
         run: &mut LockedRun,
         subagent: Option<String>,
@@ -144,6 +127,6 @@ impl Replay<'_> {
         self.import.set_time(at);
         let token = run.facts().token();
         let acts = hook::acts(&event, run.facts(), RunMode::Own, at, &run.policy());
-        acts.into_iter().try_for_each(|act| run.send(&Command::Worker { token, act }).map(drop))
+        acts.into_iter().try_for_each(|act| run.act(token, act).map(drop))
     }
 }

@@ -17,7 +17,7 @@ pub fn thin_beats(store: &Store, older_than: Span) -> Result<u64> {
 pub(super) fn sweep_beats(sweep: &Sweep, removed: &mut u64) -> Result<()> {
     let store = sweep.store;
     let (now, beat_every, tables) = store
-        .read(|tx| Ok((tx.now()?, tx.policies(&[], None)?.base().beat_every, tx.beat_tables()?)))?;
+        .read(|tx| Ok((tx.now()?, tx.policies_now()?.base().beat_every, tx.beat_tables()?)))?;
     let thinning = Thinning { sweep, now, beat_every };
     for table in tables {
         let mut worker = store.read(|tx| tx.next_worker_cursor(&table, None))?;

@@ -14,9 +14,8 @@ use crate::decide::history::{engine_replay, replay};
 use crate::decide::run::{budget, chain, effects, liveness, log, owner, tally};
 use crate::host::inspect;
 use crate::model::*;
-use crate::store::LoadedRun;
-use crate::store::Tx;
 use crate::store::read::family::Subruns;
+use crate::store::{LoadedRun, Tx};
 
 /// Why a run is being loaded (a verdict, `status RUN` or a write), which decides what else is read with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,7 +30,7 @@ fn add_next_step(tx: &Tx, run: &mut LoadedRun, replaces: bool) -> Result<()> {
     if tx.actions().can(Operation::RecordStep) {
         let replaced = steps::replaceable(&run.facts).filter(|_| replaces);
         let next_step = tx.next_step(run, replaced.and_then(|step| step.number))?;
-        store(run, |lookups| lookups.next_step = next_step);
+        update(run, |lookups| lookups.next_step = next_step);
     }
     Ok(())
 }
@@ -38,12 +38,12 @@ fn add_next_step(tx: &Tx, run: &mut LoadedRun, replaces: bool) -> Result<()> {
 fn add_newer_version(tx: &Tx, run: &mut LoadedRun) -> Result<()> {
     if let Some(own) = run.facts.dispatch().version.as_ref().filter(|_| tx.actions().is_on()) {
         let newer = tx.newest_version(run)?.filter(|newest| newest != own);
-        store(run, |lookups| lookups.newer_version = newer);
+        update(run, |lookups| lookups.newer_version = newer);
     }
     Ok(())
 }
 
-fn store(run: &mut LoadedRun, set: impl FnOnce(&mut EngineLookups)) {
+fn update(run: &mut LoadedRun, set: impl FnOnce(&mut EngineLookups)) {
     if let Some(engine) = &mut run.facts.engine {
         set(engine.lookups.get_or_insert_default());
     }

@@ -8,8 +8,7 @@ use crate::decide::fleet::movement::{self, MovementSearch, OLD_ROWS, RowsRead};
 use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
 use crate::model::*;
-use crate::store::LoadedRun;
-use crate::store::Tx;
+use crate::store::{LoadedRun, Tx};
 
 /// The most times that the log is searched, unless a queue may be stuck. Each new search leaves out
 /// the finished runs that turned out to have ended in repeats.

@@ -43,13 +43,7 @@ impl Loader<'_> {
         let Some(session) = unreported::doubtful(facts).filter(|_| is_now) else { return };
         let Some(files) = SessionFiles::of(session) else { return };
         let policy = &self.policies.of(&facts.row);
-        let query = TranscriptQuery {
-            extent: Extent::LastCall,
-            now: self.now,
-            is_past: false,
-            counts_all_tokens: false,
-            policy,
-        };
+        let query = TranscriptQuery::new(Extent::LastCall, self.now, policy);
         let (events, status) = (files.read_main(query).events, transcripts::status(session));
         unreported::add(facts, &events, status, policy);
     }

@@ -32,6 +32,13 @@ pub struct TranscriptQuery<'a> {
     pub policy: &'a Policy,
 }
 
+impl<'a> TranscriptQuery<'a> {
+    /// A query about the present, which counts only the tokens in the rows that it reads.
+    pub fn new(extent: Extent, now: Time, policy: &'a Policy) -> Self {
+        Self { extent, now, is_past: false, counts_all_tokens: false, policy }
+    }
+}
+
 impl<'a> SessionFiles<'a> {
     /// `None` unless the session's transcript is on this host.
     pub fn of(session: &'a Session) -> Option<Self> {

@@ -38,10 +38,8 @@ impl Loader<'_> {
         let known = |group: &RunGroup, floor| self.tx.cache.usual(group, floor, self.now);
         let unknown =
             by_group.iter().filter(|(group, runs)| known(group, floor_of(runs)).is_none());
-        let (groups, until) = (
-            BTreeSet::from_iter(unknown.map(|(group, _)| group.clone())),
-            self.is_past.then_some(self.now),
-        );
+        let groups = BTreeSet::from_iter(unknown.map(|(group, _)| group.clone()));
+        let until = self.is_past.then_some(self.now);
         let successes = self.tx.ended_in(
             &groups,
             |state| state == State::Succeeded,
@@ -52,12 +50,8 @@ impl Loader<'_> {
         for (group, runs) in by_group {
             let floor = floor_of(&runs);
             if let Some(successes) = successes.get(&group) {
-                self.tx.cache.keep_usual(
-                    group.clone(),
-                    floor,
-                    self.now,
-                    self.learn(successes, floor)?,
-                );
+                let learned = self.learn(successes, floor)?;
+                self.tx.cache.keep_usual(group.clone(), floor, self.now, learned);
             }
             for facts in runs {
                 facts.usual = known(&group, floor);
@@ -113,7 +107,7 @@ pub fn prefetch(store: &Store, id: &RunId, command: &Command) -> Result<()> {
         if !tx.row(id)?.is_some_and(|run| run.facts.is_working()) {
             return Ok(());
         }
-        let policies = tx.policies(&[], None)?;
+        let policies = tx.policies_now()?;
         let loader = Loader::now(tx, &policies)?;
         let run = loader.one(id, LoadPurpose::Verdict)?;
         run.map_or(Ok(()), |mut run| loader.add_usual_for(command, &mut run.facts))

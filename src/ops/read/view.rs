@@ -35,7 +35,9 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let (mut view, mut endings) = judged(store, tx, options, |loader| loader.live())?;
         for tick in tx.ticks()? {
-            match if view.is_past { replay::tick_at(&tick, view.now) } else { Some(tick.clone()) } {
+            let then =
+                if view.is_past { replay::tick_at(&tick, view.now) } else { Some(tick.clone()) };
+            match then {
                 Some(tick) => view.ticks.push(tick),
                 None => view.notes.push(format!(
                     "the ticks of watchdog {} at that moment are not kept",

@@ -34,9 +34,8 @@ fn add_transcript(report: &mut WorkReport, view: &SourceView, facts: &Facts, ext
     let ended_at = facts.ended_at().filter(|_| session.imported.is_none());
     let (is_past, now) = (view.is_past || ended_at.is_some(), ended_at.unwrap_or(view.now));
     let policy = &view.policies.of(&facts.row);
-    let events = files
-        .read(TranscriptQuery { extent, now, is_past, counts_all_tokens: false, policy })
-        .events;
+    let query = TranscriptQuery { is_past, ..TranscriptQuery::new(extent, now, policy) };
+    let events = files.read(query).events;
     if !events.is_empty() {
         session_work::add(report, facts, session, &events);
     }

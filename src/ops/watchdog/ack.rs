@@ -95,7 +95,11 @@ fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {
         let number = target.trim_start_matches('#').parse().ok();
         found = others.into_iter().filter(|(_, incident)| incident.id == number).collect();
     }
-    let is_verdict = |(_, it): &(Source, Incident)| matches!(it.condition.code, ConditionCode::Run(verdict) if verdict.to_string() == target);
+    // A verdict stands for all the runs that have it.
+    let is_verdict = |(_, it): &(Source, Incident)| match it.condition.code {
+        ConditionCode::Run(verdict) => verdict.to_string() == target,
+        _ => false,
+    };
 
     let hint = |rest: &str| format!("`runwatch ack` lists them; {rest}");
     let none_fits = format!("no open incident fits `{target}`");

@@ -46,7 +46,7 @@ impl Pass<'_> {
         let intent = if is_own { options.intent() } else { Intent::Read };
         let store = Store::open(&view.source, intent, &self.sources.clock)?;
         if !options.dry_run {
-            ledger::make(&store)?;
+            ledger::ensure_state_db(&store)?;
         }
         let mut state = match unsaved {
             Some(state) => state,
@@ -54,7 +54,7 @@ impl Pass<'_> {
         };
         self.tick(&store, view, findings, &mut state, is_continued)?;
         let mut observations = state.observations.clone();
-        let input = self.input(view, &state);
+        let input = self.plan_input(view, &state);
         let mut runner = TaskRunner { pass: self, store: &store, view, has_changed: false };
         let mut fault = runner.run_tasks(&input, &mut observations);
         if is_own {

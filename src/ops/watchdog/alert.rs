@@ -24,7 +24,8 @@ impl Pass<'_> {
         let (fleet, findings) = measure(views, self.options.slots, read_status);
         let no_state = SourceState::default();
         let state_of = |view: &SourceView| states.get(&view.source.name).unwrap_or(&no_state);
-        let plans: Vec<_> = views.iter().map(|view| self.input(view, state_of(view))).collect();
+        let plans: Vec<_> =
+            views.iter().map(|view| self.plan_input(view, state_of(view))).collect();
         let conditions = conditions::all(&plans, &findings, read_status, &self.options.name, homes);
         let has_mass_silence = states.values().any(|state| state.observations.silence.is_some());
         let receivers = self.options.config.receivers.iter();

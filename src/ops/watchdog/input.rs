@@ -42,10 +42,10 @@ impl PassInput {
         let (own, mut views): (Vec<_>, Vec<_>) = found.into_iter().unzip();
         sessions::keep_one_run_each(&mut views);
         account::for_fleet(&mut read_status, &views);
-        let doubling = state_db::among_sources(sources).map(|source| &source.name);
+        let state_db_source = state_db::among_sources(sources).map(|source| &source.name);
         let mut homes = Vec::new();
         for (home, view) in own.into_iter().zip(&views) {
-            let is_state_db = doubling == Some(&view.source.name);
+            let is_state_db = state_db_source == Some(&view.source.name);
             match home {
                 // A source counts as writable once this pass has ticked in it.
                 Some(Ok(home)) => homes.push(IncidentStore {

@@ -14,11 +14,14 @@ use crate::host::home::absolute;
 use crate::host::process;
 use crate::host::service::LastActivity;
 use crate::model::*;
-use crate::ops::demo::DEFAULT_FILE;
+
 use crate::ops::read::sources::Sources;
 use crate::store::Intent;
 
 const DEFAULT_CALL_TIMEOUT: Span = Span::seconds(10);
+/// Stands for the default database in a scope, though it is not that file's name. Scopes are stored with incidents and
+/// are part of a watchdog's default name, so this must stay as it was released.
+const DEFAULT_SOURCE_IN_SCOPE: &str = "runwatch-demo.db";
 
 /// A watchdog's settings, from the flags of `watch` and the configuration.
 pub struct WatchdogOptions {
@@ -48,7 +51,7 @@ impl WatchdogOptions {
 /// The scope of a watchdog that was given the sources `wanted`.
 pub fn scope(wanted: &[String], config: &Config) -> WatchScope {
     let file = config.file.as_ref().filter(|_| !config.sources.is_empty());
-    let usual = file.map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
+    let usual = file.map_or(DEFAULT_SOURCE_IN_SCOPE.into(), |file| file.display().to_string());
     // The scope must not depend on the working directory, or on where a password is kept.
     let location = |text: &String| match Location::parse(text) {
         named if config.sources.contains_key(text) => named.to_string(),
@@ -116,7 +119,7 @@ impl<'p> Pass<'p> {
         });
     }
 
-    pub fn input<'a>(&self, view: &'a SourceView, state: &'a SourceState) -> PlanInput<'a>
+    pub fn plan_input<'a>(&self, view: &'a SourceView, state: &'a SourceState) -> PlanInput<'a>
     where
         'p: 'a,
     {

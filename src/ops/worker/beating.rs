@@ -77,20 +77,20 @@ impl BeatingLease {
         request: &ClaimRequest,
     ) -> Result<(Self, ClaimAnswer)> {
         let registrar = heartbeats.start(db)?;
-        let policies = db.with(|store| store.read(|tx| tx.policies(&[], None)))?;
+        let policies = db.with(|store| store.read(|tx| tx.policies_now()))?;
         let interval = request.interval(&policies);
         // Each lease has its own incarnation, so workers that share a name keep only their runs
         // alive.
         let incarnation = Incarnation::new(write::fresh_id().as_str());
         let claim = Claim {
             client: request.client.clone(),
-            is_session: false,
-            for_session: None,
+
             worker: request.worker.clone(),
             incarnation: Some(incarnation.clone()),
             promise: Some(HeartbeatPromise::Every(interval)),
             first_phase: Some(request.first_phase),
             retry_safe: request.retry_safe,
+            ..Claim::default()
         };
         let answer = db.with(|store| claim_or_enqueue(store, &claim, request))?;
         let run = &answer.write.run;
@@ -182,5 +182,5 @@ fn resume_beats(tx: &Tx, request: &ClaimRequest, lease: &LeaseId) -> Result<(Bea
     let (seq, now) = (earlier.into_iter().filter_map(|row| row.ok()?.seq).max(), tx.now()?);
     let beat = next_beat(&Beat { seq, ..request.beat(lease, incarnation, interval, now) }, now);
     tx.put_beat(&beat)?;
-    Ok((beat, interval, interval.times(tx.policies(&[], None)?.of(&facts.row).down_after)))
+    Ok((beat, interval, interval.times(tx.policies_now()?.of(&facts.row).down_after)))
 }

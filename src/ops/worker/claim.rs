@@ -35,7 +35,7 @@ pub fn claim(
                 Some(outcome) => return outcome,
             }
         }
-        let scope = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
+        let scope = prefixed(" in queue ", queue);
         let is_on_hold = writer.policies.get(queue, Some(State::Queued)).hold;
         let why = if is_on_hold { "claims are on hold" } else { "no run is queued and due" };
         let error = Error::new(Code::NothingToClaim, format!("{why}{scope}"));

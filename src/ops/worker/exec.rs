@@ -186,7 +186,7 @@ fn settle(
         let mut answer = CommandReply { changed: true, message, ..CommandReply::default() };
         let acts = acts(run.facts(), run.now(), &run.policy());
         for act in acts.into_iter().filter(|_| status == LeaseStatus::Held) {
-            answer = run.send(&Command::Worker { token: lease.token, act })?;
+            answer = run.act(lease.token, act)?;
         }
         Ok(run.answer(answer))
     })

@@ -259,9 +259,9 @@ fn write(
 ) -> Result<Vec<Option<LeaseStatus>>> {
     let locked_status = |lease: &LeaseId| {
         let run = &lease.run;
-        let is_locked =
+        let has_lock =
             if may_wait { tx.lock_run(run).map(|_| true)? } else { tx.is_row_free(run)? };
-        is_locked.then(|| lease::status(tx, lease)).transpose()
+        has_lock.then(|| lease::status(tx, lease)).transpose()
     };
     let statuses = batch.iter().map(|it| locked_status(&it.lease)).collect::<Result<Vec<_>>>()?;
     tx.lock_name("worker", batch[0].last.worker.as_str())?;

@@ -107,7 +107,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Opt
         // Parallel calls must agree on which run is the session's.
         writer.tx.lock_name("session", &event.session)?;
         let (mut run, is_new) = match writer.lock_by_name(&hook.usual_run_id())? {
-            Some(run) if !run.facts().is_final() && run.facts().pruned.is_none() => (run, false),
+            Some(run) if is_live(run.facts()) => (run, false),
             _ => {
                 let Some(id) = hook.run_id()? else { return Ok(None) };
                 match writer.lock_by_name(&id)? {
@@ -117,12 +117,12 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Opt
             }
         };
         // A new run that its session did not claim would be left in the queue for a worker.
-        let settle = |stop: WriteStop| if is_new { stop.undoing() } else { stop };
+        let undo_if_new = |stop: WriteStop| if is_new { stop.undoing() } else { stop };
         match hook.decision(run.facts())? {
             HookDecision::Ignore => Ok(None),
             HookDecision::Act(token) => hook.act(&mut run, token),
             HookDecision::Claim => {
-                run.send(&hook::claim(hook.worker())).map_err(settle)?;
+                run.send(&hook::claim(hook.worker())).map_err(undo_if_new)?;
                 let token = run.facts().token();
                 hook.act(&mut run, token)
             }
@@ -131,12 +131,16 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Opt
                 // Sent under its stale token, the event is refused and goes into the audit log.
                 match hook.token(run.facts())?.map(|token| hook.act(&mut run, token)) {
                     Some(Err(WriteStop::Failed(fault))) => Err(WriteStop::Failed(fault)),
-                    _ => Err(settle(WriteStop::Refused(error))),
+                    _ => Err(undo_if_new(WriteStop::Refused(error))),
                 }
             }
         }
     });
     refusal.map_or(outcome, Err)
+}
+
+fn is_live(facts: &Facts) -> bool {
+    !facts.is_final() && facts.pruned.is_none()
 }
 
 /// The context in which `worker hook` records one event of a coding agent: the event, its options and the transaction.
@@ -166,7 +170,7 @@ impl Hook<'_> {
         // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
         let (mut part, mut last) = (1, None);
         while let Some(run) = self.tx.row_or_pruned(&session::run_id(&self.event.session, part))? {
-            if !run.facts.is_final() && run.facts.pruned.is_none() {
+            if is_live(&run.facts) {
                 return Ok(Some(run.facts.row.id));
             }
             (part, last) = (part + 1, Some(run.facts));
@@ -186,8 +190,7 @@ impl Hook<'_> {
             let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
             return Err(Error::new(Code::NoSuchRun, message).hint(hint).into());
         }
-        let (queue, actor) = (self.options.queue.clone(), Actor::new(self.worker().as_str()));
-        run.send(&Command::Enqueue(NewRun { queue, actor, ..NewRun::default() }))?;
+        run.enqueue(self.options.queue.clone(), Actor::new(self.worker().as_str()))?;
         Ok(run)
     }
 
@@ -217,7 +220,7 @@ impl Hook<'_> {
     }
 
     fn refusal_context<'f>(&'f self, facts: &'f Facts) -> Result<RefusalContext<'f>> {
-        let policies = self.tx.policies(&[], None)?;
+        let policies = self.tx.policies_now()?;
         let hold = |queue: Option<&Queue>| {
             let scope = Scope { queue: queue.cloned(), state: None };
             Ok(Hold { actor: self.tx.policy_author(&scope, "hold")?, queue: scope.queue })
@@ -235,17 +238,11 @@ impl Hook<'_> {
 
     fn act(&self, run: &mut LockedRun, token: Token) -> Result<Option<Note>, WriteStop> {
         let was_leased = run.facts().is_leased();
-        let mode = self.options.mode();
-        let counted = self.with_tokens(run.facts());
-        let acts = hook::acts(
-            counted.as_ref().unwrap_or(self.event),
-            run.facts(),
-            mode,
-            run.now(),
-            &run.policy(),
-        );
+        let with_tokens = self.with_tokens(run.facts());
+        let event = with_tokens.as_ref().unwrap_or(self.event);
+        let acts = hook::acts(event, run.facts(), self.options.mode(), run.now(), &run.policy());
         for act in acts {
-            run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
+            run.act(token, act).map_err(|stop| match stop {
                 // Any refusal but the fence undoes the acts before it, such as an unblock.
                 WriteStop::Refused(error) if error.code != Code::Fenced && was_leased => {
                     WriteStop::Failed(error)
@@ -253,13 +250,12 @@ impl Hook<'_> {
                 other => other,
             })?;
         }
-        let sentence = self
-            .options
-            .can_nudge
-            .then(|| nudge::sentence(run.facts(), run.now(), &run.policy()))
-            .flatten();
+        if !self.options.can_nudge {
+            return Ok(None);
+        }
+        let sentence = nudge::sentence(run.facts(), run.now(), &run.policy());
         if let Some(sentence) = &sentence {
-            run.send(&Command::Worker { token, act: WorkerAct::Nudge(sentence.clone()) })?;
+            run.act(token, WorkerAct::Nudge(sentence.clone()))?;
         }
         Ok(sentence)
     }

@@ -20,7 +20,7 @@ pub struct IdleBeats {
 
 impl IdleBeats {
     pub fn new(store: &Store, request: &ClaimRequest) -> Result<Self> {
-        let interval = request.interval(&store.read(|tx| tx.policies(&[], None))?);
+        let interval = request.interval(&store.read(|tx| tx.policies_now())?);
         // Use a separate incarnation, so that these heartbeats keep no lease alive.
         let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
         let worker = request.worker.clone();

@@ -69,7 +69,7 @@ pub struct LockedRun<'a> {
 
 impl<'w> Writer<'w> {
     pub(in crate::ops) fn new(store: &'w Store, tx: &'w Tx) -> Result<Self> {
-        Ok(Self { tx, store, policies: tx.policies(&[], None)? })
+        Ok(Self { tx, store, policies: tx.policies_now()? })
     }
 
     pub fn lock(&self, id: &RunId) -> Result<LockedRun<'_>, WriteStop> {
@@ -131,7 +131,7 @@ impl<'w> Writer<'w> {
     ) -> Result<Decision> {
         add_for_command(self.tx, run, command)?;
         let loader = Loader { tx: self.tx, policies: &self.policies, now, is_past: false };
-        if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
+        if command.is_intervention() {
             loader.add_tokens(run)?;
         }
         let (facts, mut lookups) = (&mut run.facts, CommandLookups::default());
@@ -179,11 +179,11 @@ impl<'w> Writer<'w> {
                 if self.tx.capabilities().has_audit_log =>
             {
                 let incidents = self.tx.open_incidents_of(&facts.row.id)?;
-                lookups.is_acknowledged = incidents.iter().any(|it| {
-                    it.scope.is_none()
-                        && it.condition.incident_key().code.is_none()
-                        && it.is_acknowledged(now)
-                });
+                let is_about_verdict = |it: &&Incident| {
+                    it.scope.is_none() && matches!(it.condition.code, ConditionCode::Run(_))
+                };
+                lookups.is_acknowledged =
+                    incidents.iter().filter(is_about_verdict).any(|it| it.is_acknowledged(now));
             }
             Command::Worker { act: WorkerAct::Progress { key: Some(key), .. }, .. } => {
                 lookups.seen_digest = self.tx.seen_digest(&facts.row.id, key)?;
@@ -201,7 +201,7 @@ impl<'w> Writer<'w> {
             }
         }
         // Row security is not checked for workers: they act only on their own runs, and write too often.
-        if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
+        if command.is_intervention() {
             blind_spots::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
                 .map_or(Ok(()), Err)?;
             loader.count_subruns(&mut [&mut **facts])?;
@@ -291,6 +291,21 @@ impl LockedRun<'_> {
         self.writer.policies.of(&self.run.facts.row)
     }
 
+    /// Sends a worker's `act` under the lease that has `token`.
+    pub fn act(&mut self, token: Token, act: WorkerAct) -> Result<CommandReply, WriteStop> {
+        self.send(&Command::Worker { token, act })
+    }
+
+    /// Enqueues the run with no payload, parent or due time.
+    pub fn enqueue(
+        &mut self,
+        queue: Option<Queue>,
+        actor: Actor,
+    ) -> Result<CommandReply, WriteStop> {
+        self.send(&Command::Enqueue(NewRun { queue, actor, ..NewRun::default() }))
+    }
+
+    /// Decides `command`, and writes the decision.
     pub fn send(&mut self, command: &Command) -> Result<CommandReply, WriteStop> {
         if std::mem::replace(&mut self.is_written, true) {
             let id = &self.run.facts.row.id;

@@ -88,10 +88,10 @@ impl Lane<'_> {
 }
 
 pub fn draw(screen: &mut Screen, story: &Story, summary: &HistorySummary) {
-    let room = screen.look.width.unwrap_or(80).saturating_sub(LABEL_WIDTH + 1);
+    let room = screen.style.width.unwrap_or(80).saturating_sub(LABEL_WIDTH + 1);
     let axis = Axis::of(story, summary, room.min(*COLUMNS.end()));
     let Some(axis) = axis.filter(|axis| COLUMNS.contains(&axis.columns)) else { return };
-    let glyphs = if screen.look.unicode { &UNICODE } else { &ASCII };
+    let glyphs = if screen.style.unicode { &UNICODE } else { &ASCII };
     let mut legend = vec![format!("a column is {}", column_length(&axis))];
     screen.gap();
 

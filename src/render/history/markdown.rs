@@ -79,15 +79,15 @@ pub fn report(
     page.finish()
 }
 
-fn incident(outage: &PastIncident) -> [String; 6] {
+fn incident(incident: &PastIncident) -> [String; 6] {
     let or = |text: Option<String>, other: &str| text.unwrap_or_else(|| other.to_owned());
     [
-        time(outage.began_at),
-        or(outage.detected_at.map(Time::to_second), "no act on record"),
-        or_none(outage.detected_by.as_ref()),
-        or(outage.time_to_detect_s.map(|span| span.exact()), "-"),
-        or(outage.recovered_at.map(Time::to_second), "no work since"),
-        or(outage.time_to_recover_s.map(|span| span.exact()), "-"),
+        time(incident.began_at),
+        or(incident.detected_at.map(Time::to_second), "no act on record"),
+        or_none(incident.detected_by.as_ref()),
+        or(incident.time_to_detect_s.map(|span| span.exact()), "-"),
+        or(incident.recovered_at.map(Time::to_second), "no work since"),
+        or(incident.time_to_recover_s.map(|span| span.exact()), "-"),
     ]
 }
 

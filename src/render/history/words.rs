@@ -60,7 +60,7 @@ pub fn details(entry: &TimelineEntry) -> String {
             return detail.map(run::detail).unwrap_or_default();
         }
         EntryBody::State(event) => return state_event(event),
-        EntryBody::Transcript(told) => return transcript_entry(told),
+        EntryBody::Transcript(entry) => return transcript_entry(entry),
         EntryBody::Audit(act) => act,
     };
     let actor = match act.known() {
@@ -81,21 +81,18 @@ fn refused_write(act: &AuditRow) -> String {
     format!("a stale write{}{}", write.unwrap_or_default(), prefixed(" from ", act.actor.as_ref()))
 }
 
-fn transcript_entry(told: &TranscriptEntry) -> String {
-    let text = told
-        .text
-        .as_ref()
-        .map(|text| excerpt(&Vec::from_iter(text.split_whitespace()).join(" "), TEXT_CHARACTERS));
-    let call = told
+fn transcript_entry(entry: &TranscriptEntry) -> String {
+    let text = entry.text.as_ref().map(|text| excerpt(&one_line(text), TEXT_CHARACTERS));
+    let call = entry
         .call
         .as_ref()
         .map(|call| session::call(call, PART_CHARACTERS).replacen(" -> failed: ", " -> ", 1));
-    let took = match (told.kind, told.took_s) {
+    let took = match (entry.kind, entry.took_s) {
         (TranscriptEntryKind::Wait, Some(wait)) => Some(format!("of {wait} ends")),
         (TranscriptEntryKind::Began, _) => Some("(no result)".to_owned()),
         (_, took) => took.filter(|took| *took >= NOTABLE_CALL).map(|took| format!("(took {took})")),
     };
-    let subagent = told.subagent.as_ref().map(|_| "[subagent]".to_owned());
+    let subagent = entry.subagent.as_ref().map(|_| "[subagent]".to_owned());
     Vec::from_iter([subagent, text, call, took].into_iter().flatten()).join(" ")
 }
 

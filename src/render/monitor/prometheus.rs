@@ -52,7 +52,7 @@ fn queues(answer: &FleetAnswer) -> String {
     };
     let verdicts = queues().flat_map(|queue| {
         Verdict::iter().filter(|verdict| *verdict != Verdict::Done).filter_map(move |verdict| {
-            let labels = format!("{},verdict=\"{verdict}\"", queue_labels(queue));
+            let labels = with_verdict(queue_labels(queue), verdict);
             count(queue, labels, queue.verdicts.get(&verdict).copied().unwrap_or(0))
         })
     });
@@ -80,14 +80,7 @@ fn fleet(answer: &FleetAnswer) -> String {
     let found = answer.findings.iter().map(sample);
     let explained = answer.findings.iter().filter(|it| it.explained_by.is_some()).map(sample);
     let explained_runs = answer.runs.iter().filter(|run| run.explained_by.is_some()).map(|run| {
-        (
-            format!(
-                "{},verdict=\"{}\"",
-                queue_labels(Some(&run.source), run.queue.as_ref()),
-                run.verdict
-            ),
-            1.0,
-        )
+        (with_verdict(queue_labels(Some(&run.source), run.queue.as_ref()), run.verdict), 1.0)
     });
     let unfound = FindingCode::iter()
         .filter(|code| answer.findings.iter().all(|finding| finding.code != *code))
@@ -136,6 +129,10 @@ fn bare(value: Option<f64>) -> Option<Sample> {
 fn queue_labels(source: Option<&SourceName>, queue: Option<&Queue>) -> String {
     let source = source.map_or("", SourceName::as_str);
     labels(&[("source", source), ("queue", queue.map_or("", Queue::as_str))])
+}
+
+fn with_verdict(labels: String, verdict: Verdict) -> String {
+    format!("{labels},verdict=\"{verdict}\"")
 }
 
 fn labels(pairs: &[(&str, &str)]) -> String {

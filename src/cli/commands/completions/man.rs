@@ -9,7 +9,7 @@ use clap_mangen::roff::{Roff, roman};
 use crate::model::*;
 
 /// The release date. Without a date, the other fields of the title line shift out of place.
-const DATE: &str = "2026-12-25";
+const DATE: &str = "2026-12-31";
 
 /// Writes the pages into `folder`, and returns their file names.
 pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {

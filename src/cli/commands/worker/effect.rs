@@ -4,7 +4,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
 use crate::model::*;
-use crate::ops::read::locate;
+
 use crate::ops::worker::Connection;
 use crate::ops::worker::effect::{self, EffectCall};
 
@@ -98,7 +98,7 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         EffectCommand::Run { effect, not_applied_exit, command } => {
             let detail = effect.detail()?;
             let lease = effect.lease.id();
-            let source = locate::source_of(&context.sources()?, &lease.run)?;
+            let source = context.source_of(&lease.run)?;
             let program = command.program(context, &source)?;
             let call = EffectCall { lease, key: effect.key, detail, not_applied_exit, program };
             let outcome = effect::run(&mut Connection::new(source, &context.clock), call)?;

@@ -2,7 +2,7 @@ use super::wrapped::{self, CommandArgs};
 use crate::cli::context::Context;
 use crate::cli::flags::claim::ClaimArgs;
 use crate::model::*;
-use crate::ops::read::locate;
+
 use crate::ops::worker::exec::{self, ExecJob};
 use crate::ops::worker::{ClaimRequest, Connection, command};
 
@@ -54,7 +54,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let Args { claim_args, run, parent, retry_in, grace, .. } = args;
     let source = match &run {
-        Some(id) => locate::source_of(&context.sources()?, id)?,
+        Some(id) => context.source_of(id)?,
         None => context.source()?,
     };
     let job = ExecJob {
@@ -68,11 +68,14 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         return wrapped::report(context, &exec::run_once(&mut db, &job, &mut relay)?);
     }
     exec::run_loop(&mut db, &job, &mut relay, |outcome| {
-        let _exit = match outcome {
-            Ok(outcome) => wrapped::report(context, &outcome)?.into(),
-            Err(error) => context.fail(&error),
-        };
-        Ok(())
+        // Each run's outcome is printed, but sets no exit code.
+        match outcome {
+            Ok(outcome) => wrapped::report(context, &outcome).map(drop),
+            Err(error) => {
+                context.fail(&error);
+                Ok(())
+            }
+        }
     })?;
     Ok(Exit::Done)
 }

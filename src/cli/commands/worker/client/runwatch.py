@@ -39,10 +39,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # Seconds for which recording an effect's outcome is retried.
-_OUTCOME_PATIENCE = 30.0
+_OUTCOME_TIMEOUT = 30.0
+_OUTCOME_RETRY_PAUSE = 0.25
 # Seconds between checks that the child process, and the thread that talks to it, still run.
 _POLL = 0.25
-_RETRY_PAUSE = 1.0
+# Seconds before another try at starting the child process and attaching the leases to it.
+_ATTACH_RETRY_PAUSE = 1.0
 # After these commands a lease needs no more beats.
 _ENDINGS = ("release", "finish", "abandon")
 # Escapes would triple the size of accented text, and runwatch limits the size.
@@ -233,7 +235,7 @@ class _Channel:
             for lease in list(self._detached):
                 self._attach(lease)
         except Error:
-            self._retry_at = time.monotonic() + _RETRY_PAUSE
+            self._retry_at = time.monotonic() + _ATTACH_RETRY_PAUSE
 
     def _running(self) -> _Process:
         if self._process is None or not self._process.is_running():
@@ -388,7 +390,7 @@ class Effect:
 
     def _end(self, outcome: str, result: Any) -> None:
         # Retry through a restart: a lost outcome means that a person must reconcile by hand.
-        deadline = time.monotonic() + _OUTCOME_PATIENCE
+        deadline = time.monotonic() + _OUTCOME_TIMEOUT
         while True:
             try:
                 self._lease._call("effect end", key=self._key, outcome=outcome, result=result, **self._try)
@@ -396,7 +398,7 @@ class Effect:
             except Unavailable:
                 if time.monotonic() > deadline:
                     raise
-                time.sleep(0.25)
+                time.sleep(_OUTCOME_RETRY_PAUSE)
 
 
 class Lease:
