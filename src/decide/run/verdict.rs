@@ -251,8 +251,11 @@ fn unreadable(
         Stored::Valid(state) => *state,
         Stored::Missing => return Err("its state is NULL".to_owned()),
         Stored::Invalid(text) => {
-            let remedy =
-                if facts.engine.is_some() { "; add it to the mapping's `states`" } else { "" };
+            let remedy = if facts.engine.is_some() {
+                "; if you know what it means, add it to the mapping's `states`"
+            } else {
+                ""
+            };
             return Err(format!("its state is \"{text}\", which is not a known state{remedy}"));
         }
     };
