@@ -100,6 +100,11 @@ const SMALLEST_LOOP_WINDOW: u32 = 3;
 pub const OFF: &str = "off";
 
 impl Policy {
+    /// How long a worker that sends a heartbeat every `interval`, or else every `beat_every`, must be silent to be down.
+    pub fn down_window(&self, interval: Option<Span>) -> Span {
+        interval.unwrap_or(self.beat_every).times(self.down_after)
+    }
+
     /// The stored spelling of a typed key: `stall-after` becomes `stall_after`.
     pub fn key(typed: &str) -> String {
         typed.trim().replace('-', "_")

@@ -77,7 +77,11 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         work::question(screen, doing, VALUE_CHARACTERS);
     }
     if let Some(at) = run.marked_stalled_at {
-        screen.field("watchdog", Tone::Warning, &format!("marked STALLED at {}", moment(at, now)));
+        screen.field(
+            "watchdog",
+            Tone::Warning,
+            &format!("noted its lack of progress at {}", moment(at, now)),
+        );
     }
     for effect in &run.open_effects {
         let tone = if effect.in_flight { Tone::Warning } else { Tone::Bad };

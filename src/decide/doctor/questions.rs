@@ -166,7 +166,10 @@ fn stall_response(view: &SourceView) -> ReplyWithEvidence {
     let mut text = format!("After {limit} the run is judged stalled, whatever its heartbeats say.");
     let (ticking, _) = watchdogs(view);
     text += &match (ticking.any(), policy.park_after.filter(|_| policy.watch_park)) {
-        (false, _) => " No watchdog runs, so nothing acts on that until someone looks.".to_owned(),
+        (false, _) => {
+            " No watchdog is seen to run. Without one, nothing acts on that until someone looks."
+                .to_owned()
+        }
         (true, None) => " The watchdog reports it, and leaves it its lease.".to_owned(),
         (true, Some(limit)) => {
             format!(" The watchdog reports it, and parks it after {}.", limit.exact())

@@ -18,7 +18,7 @@ pub fn grace_ends(run: &FinishedRun) -> Option<Time> {
 /// What shows that `run` is still being worked on. `steps` are the times of its work after `grace_ends`.
 pub fn evidence(run: &FinishedRun, steps: &[Time], view: &SourceView) -> Option<WorkAfterEnd> {
     let (ended_at, policy) = (run.at?, view.policies.get(run.queue.as_ref(), None));
-    let down_window = policy.beat_every.times(policy.down_after);
+    let down_window = policy.down_window(None);
     let is_recent = |at: &Time, within: Span| *at <= view.latest() && view.now.since(*at) <= within;
     // A worker may go on naming a run that it ended itself, so its heartbeats count only after a cancel.
     let names_it = |beat: &&Beat| {

@@ -34,10 +34,7 @@ fn silence(view: &SourceView, service: &Label) -> Option<(Span, Span)> {
     let own =
         view.service_beats.iter().flatten().filter(|beat| beat.name == *service).filter(is_usable);
     let (newest, policy) = (own.max_by_key(|beat| beat.at)?, view.policies.base());
-    Some((
-        view.now.since(newest.at?),
-        newest.every.unwrap_or(policy.beat_every).times(policy.down_after),
-    ))
+    Some((view.now.since(newest.at?), policy.down_window(newest.every)))
 }
 
 /// A clause for each service whose heartbeats have stopped, whether or not a run waits for it.

@@ -46,7 +46,7 @@ impl LivenessCheck {
 
     /// How long a silence makes the worker `down`.
     pub fn down_window(&self, policy: &Policy) -> Span {
-        self.interval.unwrap_or(policy.beat_every).times(policy.down_after)
+        policy.down_window(self.interval)
     }
 }
 

@@ -86,8 +86,7 @@ impl Loader<'_> {
 
     /// A worker with no heartbeat since this time is down.
     fn horizon(&self) -> Time {
-        let policy = self.policies.base();
-        self.now - policy.beat_every.times(policy.down_after)
+        self.now - self.policies.base().down_window(None)
     }
 
     /// Looks for the owner of a run that names none, and returns whether it did. Runs that are loaded in turn share one

@@ -96,7 +96,7 @@ impl BeatingLease {
         let run = &answer.write.run;
         let lease = LeaseId { run: run.run_id.clone(), token: answer.token };
         let state = run.state.valid();
-        let down_window = interval.times(policies.get(run.queue.as_ref(), state).down_after);
+        let down_window = policies.get(run.queue.as_ref(), state).down_window(Some(interval));
         let last = request.beat(&lease, incarnation, interval, (db.clock)());
         let monitor = registrar.add(lease.clone(), last, interval);
         Ok((Self { lease, down_window, monitor }, answer))
@@ -182,5 +182,5 @@ fn resume_beats(tx: &Tx, request: &ClaimRequest, lease: &LeaseId) -> Result<(Bea
     let (seq, now) = (earlier.into_iter().filter_map(|row| row.ok()?.seq).max(), tx.now()?);
     let beat = next_beat(&Beat { seq, ..request.beat(lease, incarnation, interval, now) }, now);
     tx.put_beat(&beat)?;
-    Ok((beat, interval, interval.times(tx.policies_now()?.of(&facts.row).down_after)))
+    Ok((beat, interval, tx.policies_now()?.of(&facts.row).down_window(Some(interval))))
 }

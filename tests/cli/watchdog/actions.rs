@@ -67,7 +67,7 @@ fn a_stall_is_marked_repolled_with_back_off_and_cleared_by_progress() {
     let run = world.status("r");
     assert_has(&run, json!({"state": "EXECUTING", "lease_token": token, "verdict": "stalled"}));
     assert_eq!(run["marked_stalled_at"], "2026-08-18T04:11:00.000Z");
-    world.run("status r").says("marked STALLED at");
+    world.run("status r").says("noted its lack of progress at");
 
     world.ok(&format!("worker progress r --token {token} --kind {WORK}"));
     let (actions, notices) = watch_for(&world, 2, || beat(&world, "w1"));

@@ -46,7 +46,7 @@ pub fn explain(error: &postgres::Error) -> Error {
             .hint("try again, or raise the role's statement_timeout"),
         ("42501", _) => Error::new(Code::Permission, cause).hint(
             "a reader needs SELECT on the run tables and runwatch_*; \
-             a writer INSERT, UPDATE and DELETE too; `init` needs their owner",
+             a writer INSERT, UPDATE and DELETE too, and USAGE on their sequences; `init` needs their owner",
         ),
         ("25006", _) => {
             Error::new(Code::Permission, because("the server or the role is read-only"))
