@@ -25,7 +25,7 @@ pub fn record(edit: &mut RunEdit, given: &AppliedStep) -> Result<CommandReply> {
             edit.old_state()
         ));
     }
-    let mut effect = effect_of_step(edit, given.amend)?;
+    let mut effect = effect_of_step(edit, given)?;
     let number = steps::number_for(facts, given)?;
     let AppliedStep { name, result, evidence, .. } = given.clone();
     let noted = serde_json::json!({ "key": null, "outcome": Conclusion::Applied, "evidence": evidence, "step": name, "step_number": number });
@@ -55,8 +55,8 @@ pub fn record(edit: &mut RunEdit, given: &AppliedStep) -> Result<CommandReply> {
 }
 
 /// The unnamed effect that the step stands for. A run that ended by itself has none on record.
-fn effect_of_step(edit: &RunEdit, amend: bool) -> Result<Effect> {
-    let facts = edit.before;
+fn effect_of_step(edit: &RunEdit, given: &AppliedStep) -> Result<Effect> {
+    let (facts, amend) = (edit.before, given.amend);
     let refuse = |message: String, hint: &str| Err(Error::refused(message).hint(hint));
     let state = edit.old_state();
     if facts.is_leased() {
@@ -76,6 +76,17 @@ fn effect_of_step(edit: &RunEdit, amend: bool) -> Result<Effect> {
     }
     let replaceable = steps::replaceable(facts);
     match (facts.effect(None), steps::recorded(facts)) {
+        (_, Some(step))
+            if amend && facts.state() == Some(State::Succeeded) && step.name == given.name =>
+        {
+            refuse(
+                format!(
+                    "the run has succeeded with the result that was recorded for {}",
+                    step.name
+                ),
+                "after a success, --amend corrects only a wrong name",
+            )
+        }
         (Some(effect), Some(_)) if amend && replaceable.is_some() => Ok(effect.clone()),
         (_, Some(step)) if amend => refuse(
             format!(

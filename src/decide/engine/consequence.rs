@@ -37,7 +37,9 @@ pub fn describe(
     let worker = known.unwrap_or("Its old worker is not stopped, and may still act.");
     let is_unconfirmed = matches!(act, OperatorAct::RecordStep(step) if steps::is_name_unconfirmed(facts, &step.name));
     let check = prefixed(" ", is_unconfirmed.then_some(steps::CHECK_NAME));
-    Some(action + &check + &prefixed(" ", is_taken_from_worker.then_some(worker)))
+    let is_restarted = facts.state() == Some(State::Succeeded) && request.is_some();
+    let again = prefixed(" ", is_restarted.then_some(steps::RUNS_AGAIN));
+    Some(action + &again + &check + &prefixed(" ", is_taken_from_worker.then_some(worker)))
 }
 
 fn operation(title: &str, actions: &Actions, operation: Operation, act: &OperatorAct) -> String {

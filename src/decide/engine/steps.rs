@@ -63,6 +63,10 @@ pub fn candidate_names(next: &NextStep) -> String {
 pub const CHECK_NAME: &str = "runwatch cannot check the step's name, so compare it with the workflow's code. Under a wrong name \
     the workflow gets an error in place of the result. If it catches that error and tries again, it repeats the step.";
 
+/// What the operator must know before correcting a step of a run that has succeeded.
+pub const RUNS_AGAIN: &str = "The run has succeeded, so any code outside its steps will run a second time. \
+    A parent that has used its result keeps the old one.";
+
 /// Whether the engine finds steps by number, and no other run took one called `name` at this point.
 pub fn is_name_unconfirmed(facts: &Facts, name: &Tool) -> bool {
     numbered_next_step(facts).is_some_and(|next| next.candidates.iter().all(|it| it.name != *name))

@@ -203,6 +203,12 @@ fn a_wrong_name_can_be_corrected_though_the_workflow_caught_the_error() {
         dbos.operate(0, &format!("{APPLIED} --step pay --result 81"));
         succeed();
         dbos.operate(6, &format!("{APPLIED} --step hang --result 81"));
+        dbos.operate(6, &format!("{APPLIED} --amend --step pay --result 82"));
+        dbos.run(&format!("{APPLIED} --amend --step hang --result 81 --reason drill --dry-run"))
+            .says("The run has succeeded, so");
+        // Its success does not make the wrong name a proposal for other runs.
+        dbos.operate(0, "lease revoke queue_head --force");
+        dbos.run("status queue_head").says("--step NAME");
         let correction =
             dbos.status("hung")["to_fill_in"].as_str().unwrap().replace("NAME", "hang");
         dbos.shell(&correction).exits(0);

@@ -140,8 +140,9 @@ fn correction_after_success(target: RunSource, facts: &Facts) -> Option<Advice> 
     let stop = needs_owner_stopped(facts).then(|| stop_first(facts));
     Some(advice.warning(stop).warning(Some(format!(
         "It took no step after the one that was recorded by hand as {}. If it had more to do, that name may be wrong, \
-         and the workflow may have caught the error. Correct the record, and it goes on.",
-        step.name
+         and the workflow may have caught the error. Correct the name, and it goes on. {}",
+        step.name,
+        steps::RUNS_AGAIN
     ))))
 }
 
