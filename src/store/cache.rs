@@ -52,13 +52,13 @@ impl ConnectionCache {
         (at <= now && now.since(at) < USUAL_KEPT_FOR).then_some(usual)
     }
 
-    /// The workers whose heartbeats named `run` a moment ago. `read` finds them for all runs.
+    /// The workers whose heartbeats named `run` a moment ago, and when that was. `read` finds them for all runs.
     pub fn workers_naming(
         &self,
         run: &RunId,
         now: Time,
         read: impl FnOnce() -> Result<WorkersByRun>,
-    ) -> Result<Vec<WorkerId>> {
+    ) -> Result<(Vec<WorkerId>, Time)> {
         let is_fresh = |at: Time| at <= now && now.since(at) < NAMING_WORKERS_KEPT_FOR;
         let (at, by_run) = match self.naming_workers.take() {
             Some((at, by_run)) if is_fresh(at) => (at, by_run),
@@ -66,7 +66,7 @@ impl ConnectionCache {
         };
         let workers = by_run.get(run).cloned().unwrap_or_default();
         self.naming_workers.replace(Some((at, by_run)));
-        Ok(workers)
+        Ok((workers, at))
     }
 
     pub fn keep_tail(&self, run: &RunId, tail: LogTail) {

@@ -2,8 +2,6 @@
 //! a write to one run must not depend on the other runs at all.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use runwatch::inside::model::*;
@@ -293,7 +291,7 @@ fn owner_in_write(store: &Store, run: &str) -> Option<String> {
 
 #[test]
 fn other_workers_add_nothing_to_a_second_write_that_looks_for_an_owner() {
-    let [few, many] = [10, 1000].map(|count| {
+    let [few, many] = [100, 1000].map(|count| {
         let fleet = named_by_heartbeats(count);
         let (store, recorded) = fleet.open_recorded();
         assert_eq!(owner_in_write(&store, "r1").as_deref(), Some("w1"));
@@ -305,18 +303,16 @@ fn other_workers_add_nothing_to_a_second_write_that_looks_for_an_owner() {
 }
 
 #[test]
-fn a_write_sees_at_once_that_a_worker_has_moved_on_and_soon_where_to() {
-    let seconds = Arc::new(AtomicI64::new(NOW));
-    let shared = Arc::clone(&seconds);
-    let clock: Clock = Arc::new(move || Time::from_millis(shared.load(SeqCst) * 1000));
-    let fleet = Fleet { clock, ..named_by_heartbeats(2) };
+fn a_write_sees_at_once_that_another_worker_has_taken_its_run() {
+    let fleet = named_by_heartbeats(100);
     let (store, _) = fleet.open_recorded();
     assert_eq!(owner_in_write(&store, "r1").as_deref(), Some("w1"));
-    let beats = format!("('w1', {NOW}, 2, 'idle'), ('w2', {NOW}, 2, 'on r1')");
-    fleet.sql.execute_batch(&format!("INSERT INTO heartbeats VALUES {beats}")).unwrap();
-    assert_eq!(owner_in_write(&store, "r2"), None);
-    seconds.store(NOW + 5, SeqCst);
+    fleet
+        .sql
+        .execute_batch(&format!("INSERT INTO heartbeats VALUES ('w2', {NOW}, 2, 'on r1')"))
+        .unwrap();
     assert_eq!(owner_in_write(&store, "r1").as_deref(), Some("w2"));
+    assert_eq!(owner_in_write(&store, "r2"), None);
 }
 
 #[test]

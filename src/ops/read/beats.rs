@@ -90,19 +90,21 @@ impl Loader<'_> {
     }
 
     /// Looks for the owner of a run that names none, and returns whether it did. Runs that are loaded in turn share one
-    /// search through all workers, and each reads anew only the heartbeats of the workers that named it.
+    /// search through all workers. Each reads the heartbeats that came since, and those of the workers that named it.
     fn settle_owner(&self, facts: &mut Facts) -> Result<bool> {
         let Self { tx, now, is_past, .. } = *self;
         if !owner::lacks_owner(facts) || is_past || !tx.beats_are_indexed()? {
             return Ok(false);
         }
+        let beats_since = |time| tx.recent_beats(&HashSet::new(), true, false, time);
         let search = || {
-            let mut beats = tx.recent_beats(&HashSet::new(), true, false, self.horizon())?;
+            let mut beats = beats_since(self.horizon())?;
             tx.load_latest_beats(&mut beats)?;
             Ok(owner::naming_workers(&beats, now))
         };
-        let mut beats = BeatsByWorker::new();
-        for worker in tx.cache.workers_naming(&facts.row.id, now, search)? {
+        let (workers, searched_at) = tx.cache.workers_naming(&facts.row.id, now, search)?;
+        let mut beats = beats_since(searched_at)?;
+        for worker in workers {
             beats.insert(worker.to_string(), tx.beat_rows(worker.as_str(), None)?);
         }
         owner::infer(std::iter::once(facts), &beats, now);
