@@ -122,7 +122,13 @@ fn a_revoke_needs_no_force_once_the_workers_program_has_exited() {
         let owner = &mut scene.facts.record.to_mut().lease.as_mut().unwrap().owner;
         (owner.command, owner.child) = (command.map(process), child.map(process));
         assert_eq!(scene.summary().contains("its process is gone"), has_exited);
-        assert_eq!(scene.send(Command::Operator(order(), REVOKE)).is_ok(), has_exited);
+        let next = scene.report(Capabilities::ADOPTED).next;
+        assert_eq!(next.iter().any(|it| it.to_string().contains("lease revoke")), has_exited);
+        assert_eq!(scene.clone().send(Command::Operator(order(), REVOKE)).is_ok(), has_exited);
+
+        // The owner may have ended the run under a name of its own.
+        scene.facts.row.state = Stored::Invalid("SHIPPED".into());
+        assert_eq!(scene.refusal(Command::Operator(order(), REVOKE)), Code::Refused);
     }
 }
 

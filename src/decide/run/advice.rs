@@ -8,7 +8,7 @@ pub use self::parts::{Advice, RunSource};
 use self::parts::{CHECKED, stop_first, worker_name};
 use self::preview::DryRun;
 use super::verdict::Judgement;
-use super::{effects, limit, progress, proof, session, usual, wait};
+use super::{effects, limit, owner, progress, proof, session, usual, wait};
 use crate::decide::engine::{request, steps};
 use crate::model::*;
 
@@ -145,6 +145,9 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
         }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting | Verdict::Unreadable => {
             target.history(facts)
+        }
+        Verdict::Ok if owner::has_exited(facts) => {
+            own_command(target, run, Remedy::Revoke, "its process is gone")
         }
         Verdict::Ok | Verdict::Queued => Advice::default(),
     }

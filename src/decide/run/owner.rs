@@ -37,10 +37,10 @@ pub fn child(facts: &Facts) -> Option<&Process> {
     current.or_else(revoked)
 }
 
-/// Whether the program that holds the lease has exited, with all else that is on record for it. That alone is no verdict,
+/// Whether the program that works on the run has exited, with all else that is on record for it. That alone is no verdict,
 /// since the program may have ended the run after the run was read, or its wrapper may be about to.
 pub fn has_exited(facts: &Facts) -> bool {
-    facts.lease().is_some_and(|Lease { owner, .. }| {
+    facts.lease().filter(|_| facts.is_working()).is_some_and(|Lease { owner, .. }| {
         (owner.command.is_some() || owner.client.is_some())
             && owner.processes().all(|process| process.status.has_ended())
     })
