@@ -135,7 +135,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions
 }
 
 pub fn leases(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
-    screen.count(answer.runs.len(), "active lease", &answer.read_status);
+    screen.count(&format!("{} held", counted(answer.runs.len(), "lease")), &answer.read_status);
     let now = answer.read_status.moment();
     let row = |run: &RunReport| {
         let lease = run.lease.as_ref();

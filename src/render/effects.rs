@@ -16,7 +16,6 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
     match (count, answer.read_status.is_complete()) {
         (0, true) => screen.line(Tone::Good, "OK: no effect has an unknown outcome"),
         (_, true) => screen.line(Tone::Bad, &format!("NEEDS RECONCILE: {to_settle}")),
-        (0, false) => screen.line(Tone::Incomplete, "INCOMPLETE: no effect to settle was seen"),
         (_, false) => screen.line(Tone::Incomplete, &format!("INCOMPLETE: at least {to_settle}")),
     }
     screen.caveats(&answer.read_status);

@@ -322,13 +322,9 @@ impl Screen {
     }
 
     /// Prints the count of a list, then the read's caveats. After an incomplete read the count is only a lower bound.
-    pub fn count(&mut self, count: usize, noun: &str, read_status: &ReadStatus) {
-        let text = match (count, read_status.is_complete()) {
-            (_, true) => counted(count, noun),
-            (0, false) => format!("no {noun} was seen"),
-            (_, false) => format!("at least {}", counted(count, noun)),
-        };
-        self.line(Tone::Strong, &text);
+    pub fn count(&mut self, text: &str, read_status: &ReadStatus) {
+        let at_least = if read_status.is_complete() { "" } else { "at least " };
+        self.line(Tone::Strong, &format!("{at_least}{text}"));
         self.caveats(read_status);
     }
 

@@ -209,16 +209,17 @@ fn sentence(numbers: &BacklogNumbers, words: &FleetWording) -> String {
     let BacklogNumbers {
         claimable, oldest_claimable_s: oldest, last_movement_age_s: movement, ..
     } = *numbers;
-    let claimable = words.count(claimable, "claimable");
+    let least = words.at_least;
     let backing_off = match numbers.backing_off {
         0 => String::new(),
         count => format!(" and {count} backing off"),
     };
-    let mut parts = vec![format!("{claimable}{backing_off} (oldest {oldest})")];
+    let mut parts = vec![format!("{least}{claimable} claimable{backing_off} (oldest {oldest})")];
     parts.extend(words.slots().filter(|_| numbers.slots.is_some()));
     parts.push(words.movement(movement));
     let since = if movement.is_some() { " since" } else { "" };
-    parts.extend(numbers.claims_since.map(|count| words.claims(count) + since));
+    let claims = numbers.claims_since.map(|claims| counted(claims, "claim"));
+    parts.extend(claims.map(|claims| format!("{least}{claims}{since}")));
     format!("{} (limit {})", parts.join(", "), numbers.stall_after_s.exact())
 }
 

@@ -134,14 +134,14 @@ fn summary(
     let sessions = sessions::counts(views, least);
     // An imported source has no queue.
     if views.iter().any(|view| !view.capabilities.is_imported()) {
-        parts.push(words.count(working, "working"));
-        parts.push(words.count(claimable, "claimable"));
+        parts.push(format!("{least}{working} working"));
+        parts.push(format!("{least}{claimable} claimable"));
     } else if sessions.is_empty() {
         parts.push("no open session seen".to_owned());
     }
     parts.extend(sessions);
     let scheduled = fleet.scheduled.filter(|count| *count > 0);
-    parts.extend(scheduled.map(|count| words.count(count, "scheduled")));
+    parts.extend(scheduled.map(|count| format!("{least}{count} scheduled")));
     parts.extend(words.slots());
     parts.push(words.movement(fleet.last_movement_age_s));
     PartialSummary { text: format!("{label}: {}", parts.join(", ")), gaps: words.gaps }

@@ -59,7 +59,7 @@ fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
     read_status.add_problem(Problem::new(&Source::at("e").name, Error::refused("locked")));
     assert_eq!(
         measure(&views, Some(2), &read_status).0.summary.to_string(),
-        "INCOMPLETE: at least 1 working, none seen claimable, at most 1 of 2 slots idle, \
+        "INCOMPLETE: at least 1 working, at least 0 claimable, at most 1 of 2 slots idle, \
          last movement at most 0s ago; not read: e: locked"
     );
     assert_eq!(measure(&[], None, &read_status).0.summary.to_string(), "COULD NOT SEE: e: locked");

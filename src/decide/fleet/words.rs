@@ -18,22 +18,6 @@ impl<'a> FleetWording<'a> {
         Self { fleet, at_least, at_most, gaps }
     }
 
-    /// A count with what it counts: `2 working`. After an incomplete read that is `at least 2 working`, or
-    /// `none seen working`.
-    pub fn count(&self, count: usize, what: &str) -> String {
-        match count {
-            0 if self.gaps.is_some() => format!("none seen {what}"),
-            _ => format!("{}{count} {what}", self.at_least),
-        }
-    }
-
-    pub fn claims(&self, count: usize) -> String {
-        match count {
-            0 if self.gaps.is_some() => "no claim seen".to_owned(),
-            _ => format!("{}{}", self.at_least, counted(count, "claim")),
-        }
-    }
-
     pub fn slots(&self) -> Option<String> {
         let (idle, slots) = (self.fleet.idle_slots?, self.fleet.slots?);
         Some(format!("{}{idle} of {slots} slots idle", self.at_most))

@@ -70,16 +70,6 @@ fn check(command: impl Fn(&str) -> Command, flags: &str, source: &str, code: &st
 }
 
 #[test]
-fn an_empty_list_claims_no_more_than_what_was_seen() {
-    let world = world();
-    for (line, said) in
-        [("reconcile", "no effect to settle was seen"), ("lease show", "no active lease was seen")]
-    {
-        world.run(&format!("{line} {ALL} --db missing.db")).exits(3).says(said);
-    }
-}
-
-#[test]
 fn locked() {
     let world = world();
     let holder = plain(&world, BAD);
