@@ -1,95 +1,12 @@
 //! Everything that is read about one run before it is judged or changed.
 
-use arcstr::ArcStr;
-use serde::{Deserialize, Serialize};
-use strum::Display;
-
 use super::shared::shared_default;
 use super::{
-    Action, Dispatch, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence,
-    HeartbeatSummary, Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record,
-    RowChanges, RowProgress, RunGroup, RunId, Seq, Session, SessionStatus, Shared, Span, State,
-    Stored, StoredTime, Time, Token, Tombstone, Tool, Transition, UsualTime, WaitsOn, WorkerId,
+    Action, Damage, Dispatch, Effect, EffectKey, EndedLease, EngineFacts, Family, Fence,
+    FinishedRun, HeartbeatSummary, Label, Lease, LogTail, Owner, Pause, Process, Record,
+    ReportedColumns, Row, RowChanges, RunGroup, RunId, Seq, Session, SessionStatus, Shared, State,
+    Stored, StoredTime, Time, Token, Tombstone, Transition, UsualTime, WaitsOn, WorkerId,
 };
-
-/// A run's row in `agent_runs`. Optional columns that the table lacks are filled in from `runwatch_runs`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Row {
-    pub id: RunId,
-    pub state: Stored<State>,
-    pub seq: Stored<Seq>,
-    pub kind: Option<Kind>,
-    pub progress_at: StoredTime,
-    pub updated_at: StoredTime,
-    pub token: Stored<Token>,
-    pub owner: Option<WorkerId>,
-    pub leased_at: StoredTime,
-    pub queue: Option<Queue>,
-    pub created_at: StoredTime,
-    pub not_before: StoredTime,
-    pub current_tool: Option<Tool>,
-    pub retry_count: Option<i64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub parent: Option<RunId>,
-    /// Only a mapped source has this column.
-    #[serde(skip)]
-    pub deadline: StoredTime,
-}
-
-impl Row {
-    /// A row that holds nothing but its id.
-    pub fn blank(id: RunId) -> Self {
-        Self { id, ..Self::default() }
-    }
-
-    /// The newest time at which the row says that it changed.
-    pub fn last_written_at(&self) -> Option<Time> {
-        self.updated_at.valid().max(self.progress_at.valid()).max(self.leased_at.valid())
-    }
-}
-
-impl From<&Row> for EngineRow {
-    fn from(row: &Row) -> Self {
-        let (token, leased_at) = (row.token.valid(), row.leased_at.valid());
-        let is_final = row.state.is_final();
-        Self {
-            state: row.state.clone(),
-            token,
-            leased_at,
-            owner: row.owner.clone().filter(|_| leased_at.is_none()),
-            ended_at: row.updated_at.valid().filter(|_| is_final),
-        }
-    }
-}
-
-impl From<&Row> for RowProgress {
-    fn from(row: &Row) -> Self {
-        Self {
-            seq: row.seq.valid(),
-            progress_at: row.progress_at.valid(),
-            updated_at: row.updated_at.valid(),
-        }
-    }
-}
-
-/// Optional columns about a run that its database or mapping provides. runwatch reads them and never writes them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ReportedColumns {
-    pub label: Option<Label>,
-    pub last_error: Option<String>,
-    pub attempts: Option<u32>,
-    pub heartbeat_at: StoredTime,
-    pub heartbeat_every: Option<Span>,
-    pub is_owner_gone: bool,
-    /// When the run's sleep ends, or its wait times out.
-    pub wakes_at: Option<Time>,
-    /// When the answer that the run waits for arrived, if it lies unread.
-    pub answered_at: Option<Time>,
-    pub waits_for: Option<RunId>,
-    /// The part of its engine that the run waits for, such as the scheduler.
-    pub service: Option<Label>,
-    pub dispatch: Dispatch,
-}
 
 /// Whether a database has a progress log and heartbeats at all, so that verdicts and `doctor` allow for their absence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,33 +23,6 @@ pub struct BudgetUsage {
     pub tokens: Option<u64>,
     /// The tokens that a stuck run has spent since its last new progress.
     pub tokens_since_progress: Option<u64>,
-}
-
-/// A finished run, with only the columns that listings and fleet checks need.
-#[derive(Clone, Debug, PartialEq)]
-pub struct FinishedRun {
-    pub id: RunId,
-    pub queue: Option<Queue>,
-    pub state: State,
-    pub at: Option<Time>,
-    pub parent: Option<RunId>,
-    pub dispatch: Dispatch,
-    /// When it could first be claimed.
-    pub due_at: Option<Time>,
-    /// When its last attempt began.
-    pub started_at: Option<Time>,
-    /// Whether its engine cancelled it, and not a person: at a timeout, or for want of a slot.
-    pub is_cancelled_by_engine: bool,
-    /// The run's own newest heartbeat.
-    pub heartbeat_at: Option<Time>,
-}
-
-impl FinishedRun {
-    /// The run's queue, and its job type if it has one.
-    pub fn groups(&self) -> impl Iterator<Item = RunGroup> + use<> {
-        let job_type = self.dispatch.job_type.clone().map(RunGroup::Type);
-        [RunGroup::Queue(self.queue.clone())].into_iter().chain(job_type)
-    }
 }
 
 /// Everything that is known about one run, which the rules in `decide` take as input.
@@ -173,34 +63,6 @@ pub struct Facts {
 }
 
 shared_default!(HeartbeatSummary, Record, BudgetUsage, Vec<Effect>, Vec<Transition>);
-
-/// What is corrupt or missing in a run's stored data, which explains an `unreadable` verdict or a refused write.
-#[derive(Clone, Debug, PartialEq, Display)]
-pub enum Damage {
-    #[strum(to_string = "its run_id is NULL")]
-    NoId,
-    #[strum(to_string = "its run_id is too large to load")]
-    HugeId,
-    #[strum(to_string = "its {0}; a timestamptz column would say which")]
-    UnknownZone(ArcStr),
-    #[strum(to_string = "its record in runwatch_runs is damaged ({0})")]
-    Record(ArcStr),
-    #[strum(to_string = "one of its effects in runwatch_effects is damaged ({0})")]
-    Effect(ArcStr),
-    #[strum(to_string = "row {id} of runwatch_audit is damaged ({why})")]
-    Audit { id: i64, why: ArcStr },
-    #[strum(
-        to_string = "its row was deleted while an effect was unsettled; enqueue it again to reconcile it"
-    )]
-    Deleted,
-    #[strum(
-        to_string = "its row was deleted while it was live; if that was meant, run `runwatch init --accept-deleted`"
-    )]
-    Vanished,
-    /// Too little was recorded to rebuild a past moment. The text names the missing part.
-    #[strum(to_string = "its {0} at that moment is not on record")]
-    Unrecorded(&'static str),
-}
 
 /// Marks a run as rebuilt by `--at` for a time in the past, with warnings about what was not recorded then.
 #[derive(Clone, Debug, PartialEq)]
