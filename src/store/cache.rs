@@ -49,7 +49,7 @@ impl ConnectionCache {
 
     pub fn usual(&self, group: &RunGroup, floor: Span, now: Time) -> Option<Arc<UsualTime>> {
         let (at, usual) = self.usual.borrow().get(&(group.clone(), floor.as_millis()))?.clone();
-        (at <= now && now.since(at) < USUAL_KEPT_FOR).then_some(usual)
+        is_fresh(at, now, USUAL_KEPT_FOR).then_some(usual)
     }
 
     /// The workers whose heartbeats named `run` a moment ago, and when that was. `read` finds them for all runs.
@@ -59,9 +59,8 @@ impl ConnectionCache {
         now: Time,
         read: impl FnOnce() -> Result<WorkersByRun>,
     ) -> Result<(Vec<WorkerId>, Time)> {
-        let is_fresh = |at: Time| at <= now && now.since(at) < NAMING_WORKERS_KEPT_FOR;
         let (at, by_run) = match self.naming_workers.take() {
-            Some((at, by_run)) if is_fresh(at) => (at, by_run),
+            Some((at, by_run)) if is_fresh(at, now, NAMING_WORKERS_KEPT_FOR) => (at, by_run),
             _ => (now, read()?),
         };
         let workers = by_run.get(run).cloned().unwrap_or_default();
@@ -81,6 +80,11 @@ impl ConnectionCache {
     pub fn take_tail(&self, run: &RunId) -> Option<LogTail> {
         self.tails.borrow_mut().remove(run)
     }
+}
+
+/// Whether a value that was cached at `at` may still be used. It may not if the clock has gone back.
+fn is_fresh(at: Time, now: Time, kept_for: Span) -> bool {
+    at <= now && now.since(at) < kept_for
 }
 
 /// The first batches of a mapping's `recent` runs that a transaction has read, each with its keys. Several rules

@@ -11,14 +11,14 @@ use crate::store::LoadedRun;
 impl Loader<'_> {
     /// Gives each run its owner and that owner's heartbeat summary.
     pub(super) fn add_beats(&self, runs: &mut [LoadedRun], scope: LoadScope) -> Result<KnownBeats> {
-        let is_owner_settled = match (scope, &mut *runs) {
+        let has_searched = match (scope, &mut *runs) {
             (LoadScope::OneRun(LoadPurpose::Write | LoadPurpose::Verdict), [run]) => {
-                self.settle_owner(&mut run.facts)?
+                self.search_for_owner(&mut run.facts)?
             }
             _ => false,
         };
         let any_lacks_owner = |runs: &[LoadedRun]| {
-            !is_owner_settled && runs.iter().any(|run| owner::lacks_owner(&run.facts))
+            !has_searched && runs.iter().any(|run| owner::lacks_owner(&run.facts))
         };
         let needs_all_workers = scope == LoadScope::AllLiveRuns || any_lacks_owner(runs);
         let policy = self.policies.base();
@@ -89,9 +89,11 @@ impl Loader<'_> {
         self.now - self.policies.base().down_window(None)
     }
 
-    /// Looks for the owner of a run that names none, and returns whether it did. Runs that are loaded in turn share one
-    /// search through all workers. Each reads the heartbeats that came since, and those of the workers that named it.
-    fn settle_owner(&self, facts: &mut Facts) -> Result<bool> {
+    /// Infers the owner of a run with no `lease_owner` from the heartbeats. Returns whether it searched, whatever it found.
+    ///
+    /// A search through all workers is slow, so its result is cached. To bring that up to date, this reads the heartbeats
+    /// that have come since, and those of the workers that named the run.
+    fn search_for_owner(&self, facts: &mut Facts) -> Result<bool> {
         let Self { tx, now, is_past, .. } = *self;
         if !owner::lacks_owner(facts) || is_past || !tx.beats_are_indexed()? {
             return Ok(false);

@@ -217,7 +217,7 @@ fn a_wrong_name_can_be_corrected_though_the_workflow_caught_the_error() {
             ("1 fetch, 2 hang", "ENQUEUED")
         );
 
-        // Once another run confirms the name, the success is taken at its word.
+        // Once another run confirms the name, no correction is suggested.
         succeed();
         add_step(&dbos, "queue_head", 2, "hang");
         assert_eq!(dbos.status("hung")["to_fill_in"], json!(null));
